@@ -1,0 +1,108 @@
+// Package llm calls language models over the OpenAI protocols, with retries,
+// shared slowing under rate limits, and errors that say whose fault they are.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// A Model completes conversations. It is safe for concurrent use.
+type Model interface {
+	// Complete returns the model's next message. An error wraps ErrOverflow or
+	// ErrFatal where they apply; any other is a fault of the service that
+	// retries did not mend. The reply's Usage counts even beside an error.
+	Complete(ctx context.Context, req Request) (Reply, error)
+}
+
+var (
+	// ErrOverflow means that the conversation no longer fits the model's context.
+	ErrOverflow = errors.New("the conversation overflowed the model's context")
+	// ErrFatal means that no later call can succeed either: a bad key, spent
+	// credit, an unknown model, a parameter that the service refuses.
+	ErrFatal = errors.New("the model service refuses to serve this run")
+)
+
+// A Role says who wrote a message.
+type Role string
+
+// The roles of a conversation.
+const (
+	System    Role = "system"
+	User      Role = "user"
+	Assistant Role = "assistant"
+	ToolRole  Role = "tool"
+)
+
+// A Message is one turn of a conversation.
+type Message struct {
+	Role    Role   `json:"role"`
+	Content string `json:"content,omitempty"`
+	Calls   []Call `json:"calls,omitempty"`
+	// CallID names the call that a tool message answers.
+	CallID string `json:"call_id,omitempty"`
+	// Replay is what the service needs sent back with this assistant message,
+	// such as its reasoning. Only this package reads it, and it is never stored.
+	Replay json.RawMessage `json:"-"`
+}
+
+// A Call is a model's request to use a tool.
+type Call struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name"`
+	// Args is the text that the model wrote. It should be a JSON object.
+	Args string `json:"args"`
+}
+
+// A Tool is a function offered to the model.
+type Tool struct {
+	Name        string
+	Description string
+	// Parameters is a JSON Schema. It stays raw because the order of its keys
+	// changes what a model writes first.
+	Parameters json.RawMessage
+}
+
+// A Request is a conversation so far, and the tools on offer.
+type Request struct {
+	Messages []Message
+	Tools    []Tool
+	// MaxTokens caps the reply when the endpoint sets no cap of its own; 0 sets none.
+	MaxTokens int
+}
+
+// A Reply is the model's next message.
+type Reply struct {
+	Message Message
+	// Cut reports that the reply hit a length limit before it ended.
+	Cut   bool
+	Usage Usage
+}
+
+// Usage is what some model calls cost.
+type Usage struct {
+	Calls int `json:"calls,omitempty"`
+	// Input includes Cached, the tokens that the service read from its prompt cache.
+	Input  int `json:"input,omitempty"`
+	Cached int `json:"cached,omitempty"`
+	Output int `json:"output,omitempty"`
+	// Dollars is 0 where no price is configured.
+	Dollars float64 `json:"dollars,omitempty"`
+	// Estimated reports that a service gave no counts, so that some were
+	// reckoned from the length of the text.
+	Estimated bool `json:"estimated,omitempty"`
+}
+
+// Tokens is the sum of input and output.
+func (u Usage) Tokens() int { return u.Input + u.Output }
+
+// Add adds v to u.
+func (u *Usage) Add(v Usage) {
+	u.Calls += v.Calls
+	u.Input += v.Input
+	u.Cached += v.Cached
+	u.Output += v.Output
+	u.Dollars += v.Dollars
+	u.Estimated = u.Estimated || v.Estimated
+}

@@ -1,0 +1,102 @@
+// Package suite defines evals, trials and transcripts, and the Runner that
+// makes trials. The packages below it are the kinds of runner.
+package suite
+
+import (
+	"context"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/prompts"
+)
+
+// An Eval is one scenario, as the search sees it. Only its runner knows how to
+// play it.
+type Eval struct {
+	ID          string `json:"id"`
+	Description string `json:"description,omitempty"`
+	// Critical evals are guarded with a tighter margin.
+	Critical bool `json:"critical,omitempty"`
+	// Fingerprint is a hash of all but the prompt that decides a trial: the
+	// eval's content, the model, the tools and the settings. Trials are
+	// comparable only when it is equal.
+	Fingerprint string `json:"fingerprint"`
+	// Wants says in plain sentences what the eval expects, where that is known.
+	Wants []string `json:"wants,omitempty"`
+	// HoldoutOf is set when this is another eval with a held-out input, and
+	// names that eval. The gate tests a target's holdouts; the rewriter never
+	// sees them.
+	HoldoutOf string `json:"holdout_of,omitempty"`
+}
+
+// An Outcome is how a trial ended.
+type Outcome string
+
+// The outcomes of a trial.
+const (
+	Pass Outcome = "pass"
+	// Fail includes an agent that loops, runs out of time or overflows its context.
+	Fail Outcome = "fail"
+	// Error is a fault of the infrastructure, and says nothing of the prompt.
+	Error Outcome = "error"
+	// Skip means that the suite chose not to run the eval.
+	Skip Outcome = "skip"
+)
+
+// A Request asks for one trial.
+type Request struct {
+	// Seq tells the requests in flight apart. The result repeats it.
+	Seq    int
+	Eval   string
+	Prompt prompts.Version
+}
+
+// A Result is one finished trial.
+type Result struct {
+	Seq     int     `json:"-"`
+	Outcome Outcome `json:"outcome"`
+	// Reason is one sentence: what was expected and what happened, or the fault.
+	Reason     string        `json:"reason,omitempty"`
+	Transcript Transcript    `json:"transcript,omitzero"`
+	Usage      llm.Usage     `json:"usage,omitzero"`
+	Duration   time.Duration `json:"duration,omitempty"`
+}
+
+// A Transcript is what happened in a trial. It leaves out the prompt, which
+// the trial's version names.
+type Transcript struct {
+	Messages []llm.Message `json:"messages,omitempty"`
+	Files    []FileChange  `json:"files,omitempty"`
+	// Output is what a test or a command printed or logged.
+	Output string `json:"output,omitempty"`
+	// EndedEarly reports that the trial was stopped once its outcome was fixed.
+	EndedEarly bool `json:"ended_early,omitempty"`
+}
+
+// A FileChange is a workspace file that a trial wrote or deleted.
+type FileChange struct {
+	Path    string `json:"path"`
+	Content string `json:"content,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"`
+}
+
+// A Runner makes trials. It is safe for concurrent use.
+type Runner interface {
+	// Run makes one independent trial for each request and emits each result
+	// once, in any order. The requests of a batch have one prompt and distinct
+	// evals. It returns an error only when no later trial could succeed either,
+	// or when ctx ends; trials that were cut short are then not emitted.
+	Run(ctx context.Context, batch []Request, emit func(Result)) error
+}
+
+// A Suite is some evals and the runner that plays them.
+type Suite struct {
+	Evals  []Eval
+	Runner Runner
+	// Batched runners are costly to start, so one Run is given many evals.
+	// Others get one request at a time.
+	Batched bool
+	// Parallel limits how many calls of Run may overlap; 0 leaves that to the
+	// run's concurrency.
+	Parallel int
+}
