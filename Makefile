@@ -1,0 +1,23 @@
+PKGS ?= ./...
+
+# Tools and models are kept here between runs.
+PROMPTOPT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/promptopt
+export PROMPTOPT_CACHE
+
+LINT_VERSION := 2.12.2
+LINT := $(PROMPTOPT_CACHE)/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build lint test demo
+
+build:
+	CGO_ENABLED=0 go build -o bin/ ./cmd/promptopt
+
+lint:
+	@test -x "$(LINT)" || .ci/install-linter $(LINT_VERSION) "$(LINT)"
+	"$(LINT)" run $(PKGS)
+
+test: lint
+	go test $(PKGS)
+
+demo:
+	@examples/demo/run
