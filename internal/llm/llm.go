@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // A Model completes conversations. It is safe for concurrent use.
@@ -78,6 +79,10 @@ type Reply struct {
 	// Cut reports that the reply hit a length limit before it ended.
 	Cut   bool
 	Usage Usage
+	// Waited is the part of the call that went on failed tries, pauses and rate
+	// limits. It is the service's time, and must not count against the model.
+	// Like Usage, it is set beside an error too.
+	Waited time.Duration
 }
 
 // Usage is what some model calls cost.

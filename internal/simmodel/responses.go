@@ -1,0 +1,94 @@
+package simmodel
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/promptopt/promptopt/internal/llm"
+)
+
+// responses is OpenAI's Responses protocol.
+type responses struct{}
+
+type inputItem struct {
+	Type, Role      string
+	Content, Output content
+	CallID          string `json:"call_id"`
+	Name, Arguments string
+}
+
+// input is a list of items, for which a bare string stands as a user's message.
+type input []inputItem
+
+func (in *input) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]inputItem)(in))
+	}
+	*in = input{{Role: "user"}}
+	return json.Unmarshal(data, &(*in)[0].Content)
+}
+
+func (responses) decode(body []byte) (Request, error) {
+	var wire struct {
+		Model, Instructions string
+		Input               input
+		Tools               []llm.Tool
+	}
+	if err := json.Unmarshal(body, &wire); err != nil {
+		return Request{}, err
+	}
+	req := Request{Model: wire.Model, Tools: wire.Tools}
+	if wire.Instructions != "" {
+		req.Messages = []llm.Message{{Role: llm.System, Content: wire.Instructions}}
+	}
+	for _, item := range wire.Input {
+		req.addItem(item)
+	}
+	return req, nil
+}
+
+// addItem folds an item into the conversation: a call joins the assistant's
+// message before it, and reasoning is left out.
+func (r *Request) addItem(item inputItem) {
+	switch item.Type {
+	case "", "message":
+		r.Messages = append(r.Messages, llm.Message{Role: role(item.Role), Content: string(item.Content)})
+	case "function_call_output":
+		r.Messages = append(r.Messages, llm.Message{Role: llm.ToolRole, Content: string(item.Output), CallID: item.CallID})
+	case "function_call":
+		if r.Last().Role != llm.Assistant {
+			r.Messages = append(r.Messages, llm.Message{Role: llm.Assistant})
+		}
+		last := &r.Messages[len(r.Messages)-1]
+		last.Calls = append(last.Calls, llm.Call{ID: item.CallID, Name: item.Name, Args: item.Arguments})
+	}
+}
+
+func (responses) encode(n int, req Request, reply Reply) any {
+	id := strconv.Itoa(n)
+	output := []object{}
+	if reply.Text != "" {
+		output = append(output, object{
+			"type": "message", "id": "msg_" + id, "role": "assistant", "status": "completed",
+			"content": []object{{"type": "output_text", "text": reply.Text, "annotations": []object{}}},
+		})
+	}
+	for _, c := range reply.Calls {
+		output = append(output, object{
+			"type": "function_call", "id": "fc_" + c.ID, "status": "completed",
+			"call_id": c.ID, "name": c.Name, "arguments": c.Args,
+		})
+	}
+	u := count(req, reply)
+	wire := object{
+		"id": "resp_" + id, "object": "response", "created_at": n, "model": req.Model,
+		"status": "completed", "error": nil, "output": output,
+		"usage": object{"input_tokens": u.input, "output_tokens": u.output, "total_tokens": u.input + u.output},
+	}
+	if reply.Cut {
+		wire["status"], wire["incomplete_details"] = "incomplete", object{"reason": "max_output_tokens"}
+	}
+	return wire
+}
+
+func (responses) encodeFault(f Fault) any { return chat{}.encodeFault(f) }
