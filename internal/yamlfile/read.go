@@ -1,0 +1,88 @@
+// Package yamlfile reads YAML and JSON files strictly, into nodes that know
+// their file and line. A loader reads like this:
+//
+//	f, err := node.Fields("id", "steps", "tags")
+//	if err != nil {
+//		return err
+//	}
+//	return cmp.Or(node.Require("id"), f["id"].Into(&e.ID), f["steps"].Into(&e.Steps), f["tags"].Into(&e.Tags))
+package yamlfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxBytes    = 16 << 20
+	maxDepth    = 100
+	maxExpanded = 64 << 20 // what all the aliases of a file may stand for, in bytes
+)
+
+// Read parses the file at path. Errors call it name, and wrap fs.ErrNotExist
+// when it is missing.
+func Read(path, name string) (Node, error) {
+	data, err := readLimited(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return Node{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return Parse(name, data)
+}
+
+func readLimited(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, maxBytes+1))
+}
+
+// Parse reads YAML or JSON, in UTF-8 or in UTF-16 with a byte order mark.
+// Aliases and merge keys are resolved, and duplicate keys refused. An empty
+// file is null. Several documents are one list, which a document that is a
+// list adds its items to.
+func Parse(name string, data []byte) (Node, error) {
+	if len(data) > maxBytes {
+		return Node{}, fmt.Errorf("%s: the file is larger than the limit of %d MiB; split it", name, maxBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return Node{}, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	}
+	if line := firstBadLine(text); line > 0 {
+		return Node{}, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", name, line)
+	}
+	if json.Valid(text) || strings.HasSuffix(strings.ToLower(name), ".json") {
+		return parseJSON(name, text)
+	}
+	return parseYAML(name, text)
+}
+
+func firstBadLine(text []byte) int {
+	n := 0
+	for line := range bytes.Lines(text) {
+		n++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return n
+		}
+	}
+	return 0
+}
+
+func tooDeep(n Node) error {
+	return n.Errorf("this is nested deeper than the limit of %d levels", maxDepth)
+}
