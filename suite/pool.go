@@ -1,0 +1,145 @@
+package suite
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/promptopt/promptopt/prompts"
+)
+
+// tick bounds how long Wait blocks, so that its caller can save its work and
+// watch the clock while trials are slow.
+const tick = 250 * time.Millisecond
+
+// A Pool keeps trials in flight on the runners of some suites. One goroutine
+// offers it requests until it is full, then waits for a result.
+type Pool struct {
+	lanes  map[evalKey]*lane
+	redact func(string) string
+	free   int      // calls of Run that may still start
+	queued []*batch // offered since the last Wait
+
+	ctx     context.Context //nolint:containedctx // the lifetime of the trials in flight, which outlast each Wait
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	events  chan event
+	ticker  *time.Ticker
+}
+
+type evalKey struct{ id, fingerprint string }
+
+type lane struct {
+	Suite
+	busy int
+}
+
+type batch struct {
+	lane     *lane
+	requests []Request
+}
+
+// An event is a result, or the end of a call of Run, or both.
+type event struct {
+	result *Result
+	ended  *lane
+	err    error
+}
+
+// NewPool returns a pool that lets concurrency calls of Run overlap, and passes
+// every text of every result through redact.
+func NewPool(ctx context.Context, concurrency int, redact func(string) string, suites ...Suite) *Pool {
+	p := &Pool{lanes: map[evalKey]*lane{}, redact: redact, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
+	p.ctx, p.cancel = context.WithCancel(ctx)
+	for _, s := range suites {
+		l := &lane{Suite: s}
+		for _, e := range s.Evals {
+			p.lanes[evalKey{e.ID, e.Fingerprint}] = l
+		}
+	}
+	return p
+}
+
+// Full reports that no request at all would be taken.
+func (p *Pool) Full() bool {
+	return p.free == 0 && !slices.ContainsFunc(p.queued, func(b *batch) bool { return b.lane.Batched })
+}
+
+// Offer takes a request for one trial, unless there is no room for it now. The
+// trial starts at the next Wait.
+func (p *Pool) Offer(seq int, e Eval, v prompts.Version) bool {
+	l, r := p.lanes[evalKey{e.ID, e.Fingerprint}], Request{Seq: seq, Eval: e.ID, Prompt: v}
+	for _, b := range p.queued {
+		if b.lane == l && b.fits(r) {
+			b.requests = append(b.requests, r)
+			return true
+		}
+	}
+	if p.free == 0 || l.Parallel > 0 && l.busy == l.Parallel {
+		return false
+	}
+	p.free--
+	l.busy++
+	p.queued = append(p.queued, &batch{l, []Request{r}})
+	return true
+}
+
+func (b *batch) fits(r Request) bool {
+	return b.lane.Batched && b.requests[0].Prompt.ID == r.Prompt.ID &&
+		!slices.ContainsFunc(b.requests, func(other Request) bool { return other.Eval == r.Eval })
+}
+
+// Wait starts the trials that were taken, and returns the next result. It
+// returns nil when a moment has passed without one.
+func (p *Pool) Wait(ctx context.Context) (*Result, error) {
+	for _, b := range p.queued {
+		p.running.Go(func() { p.run(b) })
+	}
+	p.queued = p.queued[:0]
+	select {
+	case e := <-p.events:
+		if e.ended != nil {
+			p.free++
+			e.ended.busy--
+		}
+		return e.result, e.err
+	case <-p.ticker.C:
+		return nil, nil //nolint:nilnil // no result yet is not an error
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// run holds a batch's last result back until its slot is free, so that the
+// caller never chooses the next trial without it.
+func (p *Pool) run(b *batch) {
+	var mu sync.Mutex
+	var last *Result
+	left := len(b.requests)
+	err := b.lane.Runner.Run(p.ctx, b.requests, func(r Result) {
+		r = r.rewritten(p.redact)
+		mu.Lock()
+		defer mu.Unlock()
+		if left--; left == 0 {
+			last = &r
+		} else {
+			p.send(event{result: &r})
+		}
+	})
+	p.send(event{last, b.lane, err})
+}
+
+func (p *Pool) send(e event) {
+	select {
+	case p.events <- e:
+	case <-p.ctx.Done():
+	}
+}
+
+// Close ends the trials in flight, and waits until they have cleaned up.
+func (p *Pool) Close() {
+	p.cancel()
+	p.ticker.Stop()
+	p.running.Wait()
+}
