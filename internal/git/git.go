@@ -1,0 +1,81 @@
+// Package git is a thin wrapper on the git program.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// ErrMissing means that there is no git program on PATH.
+var ErrMissing = errors.New("git is not installed, or not on PATH")
+
+// A Repo is a work tree, seen from one of its folders.
+type Repo struct {
+	// Root is the top of the work tree.
+	Root string
+	// Prefix is the path from Root to the folder that was opened, empty at the top.
+	Prefix string
+}
+
+// Open returns the repository that holds dir.
+func Open(ctx context.Context, dir string) (Repo, error) {
+	out, err := run(ctx, dir, nil, "rev-parse", "--show-toplevel", "--show-prefix")
+	if err != nil {
+		return Repo{}, err
+	}
+	root, prefix, _ := strings.Cut(out, "\n")
+	return Repo{Root: filepath.FromSlash(root), Prefix: filepath.FromSlash(prefix)}, nil
+}
+
+// Commit returns the hash of the commit that ref names.
+func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
+	hash, err := run(ctx, r.Root, nil, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if _, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
+		return "", fmt.Errorf("%q names no commit in %s; in a shallow clone, fetch it first", ref, r.Root)
+	}
+	return hash, err
+}
+
+// Export writes the files of a commit into dir, and touches neither the work
+// tree nor its index. Unlike git archive, it ignores export-ignore and
+// export-subst, so the files are those of a checkout.
+func (r Repo) Export(ctx context.Context, commit, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "git-index-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
+	if _, err := run(ctx, r.Root, env, "read-tree", "--no-sparse-checkout", "--end-of-options", commit); err != nil {
+		return err
+	}
+	_, err = run(ctx, r.Root, env, "--work-tree="+dir, "checkout-index", "--all", "--force")
+	return err
+}
+
+// run returns what git printed, less the last newline.
+func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), append(env, "GIT_TERMINAL_PROMPT=0")...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", ErrMissing
+	}
+	if err != nil {
+		return "", fmt.Errorf("git: %s (%w)", strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err)
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
