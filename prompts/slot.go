@@ -1,0 +1,79 @@
+package prompts
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A slot is the place of one part in its file.
+type slot struct {
+	Part
+	spec       Spec
+	start, end int
+	// code is the interpolations in the text, sorted.
+	code []string
+	// spell returns ways to write new text in place of the slot, best first.
+	spell func(text string) ([]string, error)
+}
+
+func (s slot) overlaps(t slot) bool {
+	return s.spec.File == t.spec.File && (s.start == t.start || s.start < t.end && t.start < s.end)
+}
+
+// replace returns f with text in the slot. A spelling is used only if reading
+// the result gives that text, the same code, and a slot that ends where it
+// should: whatever an escape rule misses is an error, not a way out of a string.
+func (s slot) replace(f file, text string) (file, error) {
+	if !utf8.ValidString(text) {
+		return f, errors.New("the new text is not valid UTF-8")
+	}
+	spellings, err := s.spell(text)
+	if err != nil {
+		return f, err
+	}
+	for _, raw := range spellings {
+		g := f
+		g.text = f.text[:s.start] + raw + f.text[s.end:]
+		if len(g.text) > maxFileBytes {
+			return f, fmt.Errorf("the new text takes the file past the limit of %d MiB", maxFileBytes>>20)
+		}
+		if strings.ContainsRune(raw, 0) || s.start == 0 && strings.HasPrefix(raw, "\ufeff") {
+			continue
+		}
+		slots, _ := s.spec.find(g) // a file that no longer parses has no slots
+		if slices.ContainsFunc(slots, func(t slot) bool {
+			return t.Part == Part{s.Name, text} && t.start == s.start && t.end == s.start+len(raw) && slices.Equal(t.code, s.code)
+		}) {
+			return g, nil
+		}
+	}
+	return f, errors.New("the new text cannot be written there safely; leave out control characters and promptopt's markers, keep placeholders in their place, and in a raw string add no quotes, line breaks or final backslash")
+}
+
+// find returns the slots that the spec names in f.
+func (spec Spec) find(f file) ([]slot, error) {
+	slots, err := findText(f)
+	for i := range slots {
+		slots[i].spec = spec
+	}
+	return slots, err
+}
+
+func findText(f file) ([]slot, error) { return []slot{textSlot(f, f.name, 0, len(f.text))}, nil }
+
+// textSlot is plain text, in which only line ends have a spelling.
+func textSlot(f file, name string, start, end int) slot {
+	raw := f.text[start:end]
+	return slot{Part: Part{name, normalize(raw)}, start: start, end: end, spell: func(text string) ([]string, error) {
+		eol := f.eol()
+		plain := &style{escape: func(text, _ string) string { return strings.ReplaceAll(text, "\n", eol) }}
+		var s spelling
+		for rest := raw; rest != ""; {
+			rest = rest[s.addChar(rest, plain):]
+		}
+		return s.close(plain).spell(text)
+	}}
+}
