@@ -1,0 +1,129 @@
+package store
+
+import (
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+)
+
+type attemptRecord struct {
+	Run       string         `json:"run"`
+	N         int            `json:"n"`
+	Target    string         `json:"target,omitempty"`
+	Base      string         `json:"base"`
+	Candidate string         `json:"candidate,omitempty"`
+	Diagnosis string         `json:"diagnosis,omitempty"`
+	Edits     []editRecord   `json:"edits,omitempty"`
+	Setup     string         `json:"setup"`
+	Refused   bool           `json:"refused,omitempty"`
+	Verdict   string         `json:"verdict"`
+	Cause     string         `json:"cause,omitempty"`
+	Culprit   string         `json:"culprit,omitempty"`
+	Settings  settingsRecord `json:"settings"`
+	Reason    string         `json:"reason"`
+	At        time.Time      `json:"at"`
+}
+
+type editRecord struct {
+	File    string `json:"file,omitempty"`
+	Find    string `json:"find"`
+	Replace string `json:"replace"`
+}
+
+type settingsRecord struct {
+	Green     float64 `json:"green"`
+	Margin    float64 `json:"margin"`
+	Risk      float64 `json:"risk"`
+	Unguarded bool    `json:"unguarded,omitempty"`
+}
+
+// Attempts lists a run's attempts, in order.
+func (s *Store) Attempts(run string) ([]optimizer.Attempt, error) {
+	return query(s, func(t tx) []optimizer.Attempt { return t.attempts(t.findRun(run)) })
+}
+
+// Tried lists the attempts that had a version as their candidate, newest first.
+func (s *Store) Tried(version string) ([]optimizer.Attempt, error) {
+	return query(s, func(t tx) []optimizer.Attempt { return t.indexed(tried, key{}.text(t.versionID(version)), 0) })
+}
+
+// Proposals lists the accepted attempts of fix runs, newest first.
+func (s *Store) Proposals(limit int) ([]optimizer.Attempt, error) {
+	return query(s, func(t tx) []optimizer.Attempt { return t.indexed(proposals, nil, limit) })
+}
+
+func (t tx) attempts(run key) []optimizer.Attempt {
+	return collect(t.ascend(attempts, run), 0, func(_, content []byte) optimizer.Attempt { return unpackAttempt(content) })
+}
+
+// indexed lists the attempts that an index names under a prefix, newest first.
+func (t tx) indexed(index bucket, prefix key, limit int) []optimizer.Attempt {
+	return collect(t.descend(index, prefix), limit, func(k, _ []byte) optimizer.Attempt {
+		return unpackAttempt(t.get(attempts, k[len(prefix):]))
+	})
+}
+
+func (t tx) putAttempt(a optimizer.Attempt) {
+	run := t.runKey(a.Run)
+	k := run.number(a.N)
+	fix := t.run(run).is(optimizer.KindFix)
+	if old := t.get(attempts, k); old != nil {
+		for index, prefix := range indexesOf(unpackAttempt(old), fix) {
+			t.delete(index, prefix.join(k))
+		}
+	}
+	t.put(attempts, k, packAttempt(a))
+	for index, prefix := range indexesOf(a, fix) {
+		t.put(index, prefix.join(k), nil)
+	}
+}
+
+// indexesOf gives the indexes that list an attempt, with its prefix in each.
+func indexesOf(a optimizer.Attempt, fix bool) map[bucket]key {
+	in := map[bucket]key{}
+	if a.Target != "" {
+		in[byTarget] = key{}.text(a.Target)
+	}
+	if a.Candidate != "" {
+		in[tried] = key{}.text(a.Candidate)
+	}
+	if fix && a.Report.Verdict == gate.Accepted {
+		in[proposals] = nil
+	}
+	return in
+}
+
+func packAttempt(a optimizer.Attempt) []byte {
+	r := a.Report
+	p := packer{}.text(string(toJSON(attemptRecord{
+		Run: a.Run, N: a.N, Target: a.Target, Base: a.Base, Candidate: a.Candidate, Diagnosis: a.Diagnosis,
+		Edits: each(a.Edits, func(e prompts.Edit) editRecord { return editRecord{e.File, e.Find, e.Replace} }),
+		Setup: a.Setup, Refused: a.Refused, Reason: a.Reason, At: a.At,
+		Verdict: r.Verdict.String(), Cause: string(r.Cause), Culprit: r.Culprit, Settings: settingsRecord(r.Settings),
+	})))
+	p = p.int(len(r.Evals))
+	for _, m := range r.Evals {
+		p = p.text(m.ID).bool(m.Target).bool(m.Critical).counts(m.Old).counts(m.New).text(string(m.Status))
+	}
+	return p
+}
+
+func unpackAttempt(u unpacker) optimizer.Attempt {
+	r := fromJSON[attemptRecord](u.bytes())
+	report := gate.Report{Cause: gate.Cause(r.Cause), Culprit: r.Culprit, Settings: gate.Settings(r.Settings)}
+	if err := report.Verdict.UnmarshalText([]byte(r.Verdict)); err != nil {
+		panic(err)
+	}
+	for range u.int() {
+		report.Evals = append(report.Evals, gate.Measure{
+			ID: u.text(), Target: u.bool(), Critical: u.bool(), Old: u.counts(), New: u.counts(), Status: gate.Status(u.text()),
+		})
+	}
+	return optimizer.Attempt{
+		Run: r.Run, N: r.N, Target: r.Target, Base: r.Base, Candidate: r.Candidate, Diagnosis: r.Diagnosis,
+		Edits: each(r.Edits, func(e editRecord) prompts.Edit { return prompts.Edit{File: e.File, Find: e.Find, Replace: e.Replace} }),
+		Setup: r.Setup, Refused: r.Refused, Report: report, Reason: r.Reason, At: r.At,
+	}
+}

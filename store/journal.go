@@ -1,0 +1,121 @@
+package store
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/suite"
+)
+
+const (
+	recalledAttempts = 200
+	recalledTrials   = 30
+	// recalledRuns bounds the search for an eval that has few trials or none.
+	recalledRuns = 100
+)
+
+const ledgers table[ledgerRecord] = "ledgers"
+
+type ledgerRecord struct {
+	Base         string          `json:"base"`
+	Target       string          `json:"target"`
+	TargetStakes int             `json:"target_stakes"`
+	GuardStakes  int             `json:"guard_stakes"`
+	Open         json.RawMessage `json:"open,omitempty"`
+}
+
+// Write stores all of an entry or none of it, durably. From a run's first
+// entry until one with an ending, the run counts as alive.
+func (s *Store) Write(e optimizer.Entry) error {
+	if err := s.makeDir(); err != nil {
+		return err
+	}
+	return s.locked(func() error {
+		err := s.write(func(t tx) { t.putEntry(e) })
+		if ended := e.Run.Ending != ""; e.Run.ID != "" && (err == nil || ended) {
+			s.setAlive(e.Run.ID, !ended)
+		}
+		return err
+	})
+}
+
+func (t tx) putEntry(e optimizer.Entry) {
+	if e.Run.ID != "" {
+		t.putRun(e.Run)
+	}
+	for i, n := range e.Versions {
+		if e.Run.Kind == optimizer.KindCheck && i == 0 && len(e.Versions) > 1 && t.head() != "" {
+			// The old side of a check comes from git and not from the user's
+			// files, so it is neither the head nor a child of it.
+			t.addVersion(n)
+		} else {
+			t.putNode(n)
+		}
+	}
+	t.putTrials(e.Trials)
+	for _, a := range e.Attempts {
+		t.putAttempt(a)
+	}
+	if e.Ledger != nil {
+		t.putLedger(*e.Ledger)
+	}
+}
+
+func (t tx) putLedger(l optimizer.Ledger) {
+	k := key{}.text(l.Base).text(l.Target)
+	old, _ := ledgers.get(t, k)
+	ledgers.put(t, k, ledgerRecord{
+		Base: l.Base, Target: l.Target, Open: l.Open,
+		TargetStakes: max(l.Stakes.Target, old.TargetStakes),
+		GuardStakes:  max(l.Stakes.Guards, old.GuardStakes),
+	})
+}
+
+// Recall returns what is stored about a base, named by its whole id, and a target.
+func (s *Store) Recall(base, target string, evals []suite.Eval) (optimizer.Memory, error) {
+	return query(s, func(t tx) optimizer.Memory {
+		l, _ := ledgers.get(t, key{}.text(base).text(target))
+		m := optimizer.Memory{
+			Ledger: optimizer.Ledger{
+				Base: l.Base, Target: l.Target, Open: l.Open,
+				Stakes: gate.Stakes{Target: l.TargetStakes, Guards: l.GuardStakes},
+			},
+			Attempts: t.indexed(byTarget, key{}.text(target), recalledAttempts),
+			History:  map[string]optimizer.Past{},
+		}
+		slices.Reverse(m.Attempts)
+		t.recall(base, evals, m.History)
+		if v, ok := t.version(base); ok && v.Parent != "" {
+			t.recall(v.Parent, evals, m.History)
+		}
+		return m
+	})
+}
+
+// recall adds a version's latest trials to history, for the evals that it
+// lacks. It takes whole runs, so an eval may get more than recalledTrials.
+func (t tx) recall(version string, evals []suite.Eval, history map[string]optimizer.Past) {
+	runs := t.runsOf(version, recalledRuns)
+	for _, e := range evals {
+		if history[e.ID].N() > 0 {
+			continue
+		}
+		var past optimizer.Past
+		for _, run := range runs {
+			if content := t.get(tallies, tallyKey(run, version, e.ID, e.Fingerprint)); content != nil {
+				r := unpackTally(content)
+				past.Counts = past.Plus(r.counts)
+				past.Usage.Add(r.usage)
+				past.Duration += r.duration
+			}
+			if past.N() >= recalledTrials {
+				break
+			}
+		}
+		if _, known := history[e.ID]; past.N() > 0 || !known && past.Counts != (gate.Counts{}) {
+			history[e.ID] = past
+		}
+	}
+}
