@@ -45,10 +45,10 @@ func (n Node) Float() (float64, error) {
 	return f, nil
 }
 
-// Int returns a whole number, and refuses 2.9.
+// Int returns a whole number, and refuses 2.9, and 1.000, which to some is a thousand.
 func (n Node) Int() (int, error) {
 	f, err := n.Float()
-	if err != nil || f != math.Trunc(f) || math.Abs(f) > min(1<<53, math.MaxInt) {
+	if err != nil || f != math.Trunc(f) || strings.HasSuffix(n.text, ".000") || math.Abs(f) > min(1<<53, math.MaxInt) {
 		return 0, n.Want("a whole number, in digits only")
 	}
 	return int(f), nil

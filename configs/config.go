@@ -1,0 +1,121 @@
+// Package configs finds and loads promptopt.yaml.
+//
+// A scalar setting comes from a flag, else from its PROMPTOPT_* variable, else
+// from the file, else from its default. Each section has a file of its own
+// here, with its type and a function that reads it; a new one also needs a
+// field in Config and a row in Load.
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/yamlfile"
+)
+
+// FileName is the config's usual name. Find also takes promptopt.yml.
+const FileName = "promptopt.yaml"
+
+// ErrNotFound means that no folder on the way up has a config.
+var ErrNotFound = errors.New("no " + FileName + " found")
+
+// A Config is a checked config, with its defaults filled in.
+type Config struct {
+	// Path is the file and Dir its folder, both absolute. Paths in the config are relative to Dir.
+	Path, Dir string
+
+	Prompt []PromptSpec
+	// Evals is a folder, file, glob or a list of them; zero when absent.
+	Evals yamlfile.Node
+
+	Agent Agent
+	// Models are further models that the prompt must serve.
+	Models          []llm.Endpoint
+	Rewriter, Judge llm.Endpoint
+
+	Gate        Gate
+	Budget      Budget
+	Edits       Edits
+	Concurrency int
+}
+
+// Find returns the absolute path of the config in dir or the nearest folder above it.
+func Find(dir string) (string, error) {
+	start, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(start); err != nil {
+		return "", err
+	}
+	for dir := start; ; dir = filepath.Dir(dir) {
+		var found []string
+		for _, name := range []string{FileName, "promptopt.yml"} {
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+				found = append(found, filepath.Join(dir, name))
+			}
+		}
+		switch {
+		case len(found) == 1:
+			return found[0], nil
+		case len(found) > 1:
+			return "", fmt.Errorf("both %s and %s exist; keep one", found[0], found[1])
+		case dir == filepath.Dir(dir):
+			return "", fmt.Errorf("%w in %s or above it; `promptopt init` writes one", ErrNotFound, start)
+		}
+	}
+}
+
+// Load reads and checks the config at path. Of flags, which may be nil, it
+// uses --concurrency and --rigor where they exist and were passed.
+func Load(path string, flags *pflag.FlagSet) (*Config, error) {
+	// A section may use what the ones above it have read.
+	sections := []struct {
+		key  string
+		read func(*Config, *layers) error
+	}{
+		{"prompt", readPrompt},
+		{"evals", readEvals},
+		{"agent", readAgent},
+		{"models", readModels},
+		{"rewriter", readRewriter},
+		{"judge", readJudge},
+		{"gate", readGate},
+		{"budget", readBudget},
+		{"edits", readEdits},
+		{"concurrency", readConcurrency},
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := yamlfile.Read(path, filepath.Base(path))
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]string, len(sections))
+	for i, s := range sections {
+		keys[i] = s.key
+	}
+	if _, err := fields(root, keys...); err != nil {
+		return nil, err
+	}
+	c, l := &Config{Path: path, Dir: filepath.Dir(path)}, newLayers(root, flags)
+	for _, s := range sections {
+		if err := s.read(c, l); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func readEvals(c *Config, l *layers) error { return l.file.Get("evals").Into(&c.Evals) }
+
+func readConcurrency(c *Config, l *layers) error {
+	return between(l.setting("concurrency"), &c.Concurrency, 1, 1024)
+}

@@ -1,0 +1,52 @@
+package configs
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/promptopt/promptopt/internal/yamlfile"
+)
+
+// A PromptSpec says where some of the prompt lives. It converts to prompts.Spec.
+type PromptSpec struct {
+	// File is relative to the config's folder.
+	File   string
+	Region string
+	Key    string
+}
+
+func readPrompt(c *Config, l *layers) error {
+	items := l.file.Get("prompt").List()
+	if len(items) == 0 {
+		return l.file.Errorf("the config names no prompt; add a line such as `prompt: system.md`")
+	}
+	for _, n := range items {
+		spec, err := promptSpec(n)
+		if err != nil {
+			return err
+		}
+		// An absolute path would lead from every scratch copy back to the original.
+		if filepath.IsAbs(spec.File) {
+			if spec.File, err = filepath.Rel(c.Dir, spec.File); err != nil {
+				return n.Want("a path relative to the config")
+			}
+		}
+		c.Prompt = append(c.Prompt, spec)
+	}
+	return nil
+}
+
+func promptSpec(n yamlfile.Node) (spec PromptSpec, err error) {
+	file := n
+	if n.IsMap() {
+		f, err := n.Fields("file", "region", "key")
+		if err := cmp.Or(err, n.Require("file"), name(f["region"], &spec.Region), name(f["key"], &spec.Key)); err != nil {
+			return spec, err
+		}
+		if spec.Region != "" && spec.Key != "" {
+			return spec, n.Errorf("a prompt has a `region` or a `key`, not both")
+		}
+		file = f["file"]
+	}
+	return spec, name(file, &spec.File)
+}
