@@ -118,6 +118,7 @@ func (s *Store) write(change func(tx)) error {
 	if err := s.read(func(tx) {}); err != nil {
 		return err
 	}
+	_ = os.Remove(s.nextPath()) // left by a kill during compaction
 	db, err := s.open(s.path(), false)
 	if err != nil {
 		return err
@@ -190,7 +191,7 @@ func (s *Store) open(path string, readOnly bool) (*bolt.DB, error) {
 // replace builds a new file beside the store and renames it into place, so a
 // kill leaves the old file or the new one, and never a part of either.
 func (s *Store) replace(fill func(*bolt.DB) error) error {
-	next := s.path() + ".new"
+	next := s.nextPath()
 	if err := os.Remove(next); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return s.writeError(err)
 	}

@@ -21,13 +21,13 @@ type Pruned struct {
 	Freed int64 `json:"freed"`
 }
 
-// Prune drops the trials of runs that were last written before a time, except
-// for the samples of what each proposal fixed, before and after. Versions,
-// attempts, runs and tallies stay. It is quick when there is little to drop,
-// so it can follow every run.
+// Prune drops the trials of runs that are over and were last written before a
+// time, except for the samples of each proposal's target, before and after.
+// Versions, attempts, runs and tallies stay. It is quick when there is little
+// to drop, so it can follow every run.
 func (s *Store) Prune(before time.Time) (Pruned, error) {
 	var done Pruned
-	expired, err := query(s, func(t tx) []expiry { return t.expired(before) })
+	expired, err := query(s, func(t tx) []expiry { return s.expired(t, before) })
 	if err != nil || len(expired) == 0 {
 		return done, err
 	}
@@ -52,7 +52,7 @@ type expiry struct {
 	keep []int
 }
 
-func (t tx) expired(before time.Time) []expiry {
+func (s *Store) expired(t tx, before time.Time) []expiry {
 	var list []expiry
 	proposed := map[[2]string]bool{} // version and eval, by this run or a later one
 	for run, r := range runs.newest(t) {
@@ -68,7 +68,7 @@ func (t tx) expired(before time.Time) []expiry {
 				keep = append(keep, t.sampleNumbers(key(run).text(version).text(r.Target))...)
 			}
 		}
-		if r.Updated.Before(before) && t.holdsMore(run, len(keep)) {
+		if r.Updated.Before(before) && t.holdsMore(run, len(keep)) && !s.alive(r.ID) {
 			list = append(list, expiry{slices.Clone(run), keep})
 		}
 	}
@@ -119,6 +119,10 @@ func (t tx) dropTrials(e expiry) (dropped int) {
 		t.delete(trials, k)
 	}
 	t.putGroups(e.run, kept)
+	if t.lastTrial(e.run) < previous {
+		// An empty group keeps the numbers that tallies cite from being given again.
+		t.putGroup(e.run.number(previous), 0, []byte("[]"))
+	}
 	return dropped - len(kept)
 }
 

@@ -99,6 +99,8 @@ func (s *Store) Close() error {
 
 func (s *Store) path() string { return filepath.Join(s.dir, "store.db") }
 
+func (s *Store) nextPath() string { return s.path() + ".new" }
+
 // makeDir makes the folder, private and ignored by git.
 func (s *Store) makeDir() error {
 	if err := os.MkdirAll(filepath.Join(s.dir, "locks"), 0o700); err != nil {

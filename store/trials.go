@@ -196,10 +196,14 @@ func (t tx) putGroups(run key, records []trialRecord) {
 		count++
 		if len(group) >= groupBytes || i == len(records)-1 {
 			group[0] = '['
-			t.put(trials, run.number(records[i].N), append(packer{}.int(count), deflate(append(group, ']'))...))
+			t.putGroup(run.number(records[i].N), count, append(group, ']'))
 			group, count = group[:0], 0
 		}
 	}
+}
+
+func (t tx) putGroup(k key, count int, list []byte) {
+	t.put(trials, k, append(packer{}.int(count), deflate(list)...))
 }
 
 func groupSize(u unpacker) int { return u.int() }
