@@ -1,0 +1,34 @@
+package sandbox
+
+import (
+	"fmt"
+	"strings"
+)
+
+// keep is how many bytes are kept at each end of a command's output.
+const keep = 8 << 10
+
+// ends is a writer that keeps the start and the end of what it is given.
+type ends struct {
+	head, tail []byte
+	dropped    int
+}
+
+func (e *ends) Write(p []byte) (int, error) {
+	n := min(keep-len(e.head), len(p))
+	e.head = append(e.head, p[:n]...)
+	e.tail = append(e.tail, p[n:]...)
+	if over := len(e.tail) - keep; over > 0 {
+		e.dropped += over
+		e.tail = e.tail[:copy(e.tail, e.tail[over:])]
+	}
+	return len(p), nil
+}
+
+func (e *ends) String() string {
+	gap := ""
+	if e.dropped > 0 {
+		gap = fmt.Sprintf("\n[%d bytes left out]\n", e.dropped)
+	}
+	return strings.ToValidUTF8(string(e.head)+gap+string(e.tail), "\uFFFD")
+}

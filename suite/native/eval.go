@@ -1,0 +1,203 @@
+package native
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/suite/expect"
+)
+
+// An eval is a scenario and what is expected of it. Nothing changes it once it is loaded.
+type eval struct {
+	suite.Eval
+	input   []llm.Message
+	files   map[string]string
+	answers []string
+	tools   []agent.Tool
+	expect  *expect.Set
+	// content is a hash of all in the eval and its tools that decides a trial.
+	content string
+}
+
+// scenarioKeys are the keys that decide a trial, which a holdout may override.
+var scenarioKeys = []string{"input", "files", "answers", "results", "expect"}
+
+func loadEvals(dir string, n yamlfile.Node, tools *toolset) ([]*eval, error) {
+	nodes, err := readEvalFiles(dir, n, tools.files)
+	errs := []error{err}
+	var evals []*eval
+	seen := map[string]yamlfile.Node{}
+	for _, node := range nodes {
+		family, err := parseEval(node, tools)
+		evals, errs = append(evals, family...), append(errs, err)
+		id, _ := node.Get("id").Text()
+		if first, twice := seen[id]; twice && id != "" {
+			errs = append(errs, node.Get("id").Errorf("the id %q is already used at %s; rename one", id, first.Where()))
+		} else {
+			seen[id] = node.Get("id")
+		}
+	}
+	return evals, errors.Join(errs...)
+}
+
+// readEvalFiles reads each file once, but for the config and the tools files,
+// which may share a folder with evals.
+func readEvalFiles(dir string, n yamlfile.Node, toolFiles []string) ([]yamlfile.Node, error) {
+	var nodes []yamlfile.Node
+	var errs []error
+	done := map[string]bool{"promptopt.yaml": true}
+	for _, name := range toolFiles {
+		done[name] = true
+	}
+	for _, item := range n.List() {
+		paths, err := findFiles(dir, item)
+		errs = append(errs, err)
+		for _, path := range paths {
+			if name := relative(dir, path); !done[name] {
+				file, err := yamlfile.Read(path, name)
+				done[name], nodes, errs = true, append(nodes, file.List()...), append(errs, err)
+			}
+		}
+	}
+	if err := errors.Join(errs...); err != nil || len(nodes) > 0 {
+		return nodes, err
+	}
+	return nil, n.Errorf("there are no evals here; write one with id, input and expect")
+}
+
+// parseEval returns an eval followed by its holdouts.
+func parseEval(n yamlfile.Node, tools *toolset) ([]*eval, error) {
+	if !n.IsMap() {
+		return nil, n.Want("an eval: a mapping with id, input and expect")
+	}
+	f, err := n.Fields(append([]string{"id", "description", "critical", "holdout"}, scenarioKeys...)...)
+	if err = cmp.Or(err, n.Require("id", "input", "expect")); err != nil {
+		return nil, err
+	}
+	var head suite.Eval
+	errs := []error{parseID(f["id"], &head.ID), f["description"].Into(&head.Description), f["critical"].Into(&head.Critical)}
+	head.Description = strings.TrimSpace(head.Description)
+	e, err := parseScenario(head, f, tools)
+	family, errs := []*eval{e}, append(errs, err)
+	for i, item := range f["holdout"].List() {
+		held := head
+		held.ID, held.HoldoutOf = fmt.Sprintf("%s#%d", head.ID, i+1), head.ID
+		fields, err := holdoutFields(f, item)
+		if err == nil {
+			e, err = parseScenario(held, fields, tools)
+		}
+		if err == nil && e.content == family[0].content {
+			err = item.Errorf("this holdout is the same as %q itself, so it shows nothing more; give it another input", head.ID)
+		}
+		family, errs = append(family, e), append(errs, err)
+	}
+	return family, errors.Join(errs...)
+}
+
+func parseID(n yamlfile.Node, id *string) error {
+	if err := n.Into(id); err != nil {
+		return err
+	}
+	if *id == "" || *id != strings.TrimSpace(*id) || strings.ContainsAny(*id, "#@") || strings.ContainsFunc(*id, unicode.IsControl) {
+		return n.Want("a name on one line, without # or @ and without spaces around it")
+	}
+	return nil
+}
+
+func holdoutFields(base map[string]yamlfile.Node, n yamlfile.Node) (map[string]yamlfile.Node, error) {
+	fields := maps.Clone(base)
+	if !n.IsMap() {
+		fields["input"] = n
+		return fields, nil
+	}
+	overrides, err := n.Fields(scenarioKeys...)
+	for key, value := range overrides {
+		if !value.IsZero() {
+			fields[key] = value
+		}
+	}
+	return fields, err
+}
+
+func parseScenario(head suite.Eval, f map[string]yamlfile.Node, tools *toolset) (*eval, error) {
+	if tools.withFiles != nil && !f["files"].IsEmpty() {
+		tools = tools.withFiles
+	}
+	e := &eval{Eval: head}
+	var errs [5]error
+	e.input, errs[0] = parseInput(f["input"], tools.params)
+	e.files, errs[1] = parseFiles(f["files"])
+	e.answers, errs[2] = f["answers"].Texts()
+	e.tools, errs[3] = tools.withResults(f["results"])
+	e.expect, errs[4] = expect.Parse(f["expect"], cmp.Or(head.HoldoutOf, head.ID), tools.params)
+	if err := errors.Join(errs[:]...); err != nil {
+		return e, err
+	}
+	e.Wants = e.expect.Wants
+	parts := []string{tools.content}
+	for _, key := range scenarioKeys {
+		parts = append(parts, canonical(f[key]))
+	}
+	e.content = digest(parts...)
+	return e, nil
+}
+
+// canonical spells a value so that neither layout nor the order of keys shows.
+func canonical(n yamlfile.Node) string {
+	var parts []string
+	switch {
+	case n.IsList():
+		for _, item := range n.List() {
+			parts = append(parts, canonical(item))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case n.IsMap():
+		pairs, _ := n.Pairs()
+		for _, p := range pairs {
+			parts = append(parts, fmt.Sprintf("%q:%s", p.Key, canonical(p.Value)))
+		}
+		slices.Sort(parts)
+		return "{" + strings.Join(parts, ",") + "}"
+	}
+	return string(n.JSON())
+}
+
+func parseFiles(n yamlfile.Node) (map[string]string, error) {
+	pairs, err := n.Pairs()
+	errs := []error{err}
+	files := make(map[string]string, len(pairs))
+	for _, p := range pairs {
+		name, local := expect.LocalPath(p.Key)
+		content, err := p.Value.Text()
+		switch _, twice := files[name]; {
+		case !local:
+			err = p.Value.Errorf("%q is not inside the workspace; use a relative path without ..", p.Key)
+		case twice:
+			err = p.Value.Errorf("the file %q is given twice; remove one", name)
+		case err != nil:
+			err = p.Value.Want("the file's text; put it in quotes, or under |")
+		case len(content) > agent.MaxFile:
+			err = p.Value.Errorf("%q is larger than 1 MiB; keep only what the eval needs", p.Key)
+		}
+		files[name], errs = content, append(errs, err)
+	}
+	for _, p := range pairs {
+		name, local := expect.LocalPath(p.Key)
+		for dir := path.Dir(name); local && dir != "."; dir = path.Dir(dir) {
+			if _, clash := files[dir]; clash {
+				errs = append(errs, p.Value.Errorf("%q is both a file and a folder; folders need no entry of their own", dir))
+			}
+		}
+	}
+	return files, errors.Join(errs...)
+}

@@ -1,0 +1,84 @@
+package native
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/promptopt/promptopt/internal/yamlfile"
+)
+
+// resolve returns where a path in the config points.
+func resolve(dir, path string) string {
+	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// relative returns the name under which errors and prompt parts know a file.
+func relative(dir, path string) string {
+	if rel, err := filepath.Rel(dir, path); err == nil {
+		path = rel
+	}
+	return filepath.ToSlash(path)
+}
+
+func isDataFile(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// findFiles lists the files that one item of `evals` names, in a fixed order.
+func findFiles(dir string, n yamlfile.Node) ([]string, error) {
+	name, err := n.Text()
+	if err != nil || name == "" {
+		return nil, n.Want("a folder, a file or a glob")
+	}
+	pattern := "**"
+	base := resolve(dir, name)
+	switch info, err := os.Stat(base); {
+	case err == nil && !info.IsDir():
+		return []string{base}, nil
+	case err != nil && strings.ContainsAny(name, "*?[{"):
+		base, pattern = doublestar.SplitPattern(filepath.ToSlash(name))
+		base = resolve(dir, base)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, n.Errorf("%q does not exist; paths are relative to the config", name)
+	}
+	files, err := dataFiles(base, pattern)
+	if err != nil {
+		return nil, n.Errorf("cannot search %q: %w", name, err)
+	}
+	if len(files) == 0 {
+		return nil, n.Errorf("%q holds no evals; add a .yaml, .yml or .json file there", name)
+	}
+	return files, nil
+}
+
+// dataFiles lists the YAML and JSON files below base that match the pattern or
+// lie in a folder that does. Hidden files, which editors leave, are skipped.
+func dataFiles(base, pattern string) ([]string, error) {
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, doublestar.ErrBadPattern
+	}
+	var files []string
+	err := fs.WalkDir(os.DirFS(base), ".", func(path string, e fs.DirEntry, err error) error {
+		if err != nil || path == "." {
+			return err
+		}
+		hidden := strings.HasPrefix(e.Name(), ".") || e.Name() == "node_modules"
+		if hidden && e.IsDir() {
+			return fs.SkipDir
+		}
+		if !hidden && !e.IsDir() && isDataFile(path) && doublestar.MatchUnvalidated(pattern+"/**", path) {
+			files = append(files, resolve(base, path))
+		}
+		return nil
+	})
+	return files, err
+}

@@ -1,0 +1,108 @@
+// Package native loads evals written in YAML or JSON, and runs them: the
+// built-in agent plays each one, and its expectations grade what was played.
+package native
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/sandbox"
+	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/suite/judge"
+)
+
+const (
+	defaultMaxSteps  = 20
+	defaultTimeLimit = 10 * time.Minute
+	maxErrors        = 20
+)
+
+// Options say where the evals are, and who plays and judges them.
+type Options struct {
+	// Dir is the folder of the config, which paths are relative to.
+	Dir string
+	// Evals and Tools are the config's `evals` and `agent.tools`.
+	Evals, Tools yamlfile.Node
+	// An identity names a model with the settings that change its answers.
+	Model         llm.Model
+	ModelIdentity string
+	// Judge defaults to Model.
+	Judge         llm.Model
+	JudgeIdentity string
+	// MaxSteps and TimeLimit bound a trial; 0 means 20 steps and 10 minutes.
+	MaxSteps  int
+	TimeLimit time.Duration
+	// Execute makes run_command run commands, in a sandbox.
+	Execute bool
+}
+
+// Load reads and checks the evals and tools, without calling a model. Its
+// error has one line for each mistake.
+func Load(o Options) (suite.Suite, error) {
+	o.MaxSteps, o.TimeLimit = cmp.Or(o.MaxSteps, defaultMaxSteps), cmp.Or(o.TimeLimit, defaultTimeLimit)
+	if o.Judge == nil {
+		o.Judge, o.JudgeIdentity = o.Model, o.ModelIdentity
+	}
+	tools, toolsErr := loadTools(o.Dir, o.Tools)
+	evals, evalsErr := loadEvals(o.Dir, o.Evals, tools)
+	if err := errors.Join(toolsErr, evalsErr); err != nil {
+		return suite.Suite{}, firstErrors(err)
+	}
+	r := &runner{
+		agent: agent.Agent{Model: o.Model, MaxSteps: o.MaxSteps, TimeLimit: o.TimeLimit},
+		judge: o.Judge, toolFiles: tools.files, evals: make(map[string]*eval, len(evals)),
+	}
+	if o.Execute {
+		var err error
+		if r.agent.Sandbox, err = sandbox.New(o.Dir); err != nil {
+			return suite.Suite{}, fmt.Errorf("agent.execute is on, and commands never run outside a sandbox: %w; or turn it off and give run_command canned results", err)
+		}
+	}
+	s := suite.Suite{Runner: r}
+	for _, e := range evals {
+		e.Fingerprint = fingerprint(e, o)
+		r.evals[e.ID], s.Evals = e, append(s.Evals, e.Eval)
+	}
+	return s, nil
+}
+
+func fingerprint(e *eval, o Options) string {
+	judged := ""
+	if len(e.expect.Rubrics) > 0 {
+		judged = o.JudgeIdentity + judge.Instructions
+	}
+	return digest(e.content, o.ModelIdentity, judged, fmt.Sprint(o.MaxSteps, o.TimeLimit, o.Execute))
+}
+
+func digest(parts ...string) string {
+	h := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(h, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
+// firstErrors drops repeats, which holdouts and aliases make, and cuts a long list.
+func firstErrors(err error) error {
+	var lines []string
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		if slices.Contains(lines, line) {
+			continue
+		}
+		if len(lines) == maxErrors {
+			lines = append(lines, "and more; mend these first")
+			break
+		}
+		lines = append(lines, line)
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}

@@ -1,0 +1,120 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/suite/expect"
+	"github.com/promptopt/promptopt/suite/judge"
+)
+
+type runner struct {
+	agent     agent.Agent
+	judge     llm.Model
+	toolFiles []string
+	evals     map[string]*eval
+}
+
+// Run makes the trials one after another.
+func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite.Result)) error {
+	for _, req := range batch {
+		e, ok := r.evals[req.Eval]
+		if !ok {
+			return fmt.Errorf("there is no eval %q", req.Eval)
+		}
+		s, err := r.scenario(e, req.Prompt)
+		if err != nil {
+			return err
+		}
+		began := time.Now()
+		result, err := r.trial(ctx, e, s)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, llm.ErrFatal):
+			return err
+		case err != nil:
+			result.Outcome, result.Reason = suite.Error, err.Error()
+		case result.Reason != "":
+			result.Outcome = suite.Fail
+		default:
+			result.Outcome = suite.Pass
+		}
+		result.Seq, result.Duration = req.Seq, time.Since(began)
+		emit(result)
+	}
+	return nil
+}
+
+// scenario joins an eval and a version. A part named "TOOLS-FILE#TOOL" is that
+// tool's description; the other parts are the system prompt.
+func (r *runner) scenario(e *eval, v prompts.Version) (agent.Scenario, error) {
+	s := agent.Scenario{Input: e.input, Tools: e.tools, Answers: e.answers, Settled: e.expect.Settled}
+	var system prompts.Version
+	for _, part := range v.Parts {
+		file, name, isRegion := strings.Cut(part.Name, "#")
+		if !isRegion || !slices.Contains(r.toolFiles, file) {
+			system.Parts = append(system.Parts, part)
+			continue
+		}
+		i := slices.IndexFunc(s.Tools, func(t agent.Tool) bool { return t.Name == name })
+		if i < 0 {
+			return s, fmt.Errorf("the prompt has the part %q, but no tool is named %q", part.Name, name)
+		}
+		s.Tools = slices.Clone(s.Tools)
+		s.Tools[i].Description = part.Text
+	}
+	s.System = system.Text()
+	return s, nil
+}
+
+// trial plays and grades. The result has a Reason if the agent failed.
+func (r *runner) trial(ctx context.Context, e *eval, s agent.Scenario) (result suite.Result, err error) {
+	s.Workspace = agent.InMemory(e.files)
+	if r.agent.Sandbox != nil {
+		if s.Workspace, err = agent.OnDisk(e.files); err != nil {
+			return result, err
+		}
+	}
+	// A scratch folder that stays behind is no reason to lose a trial.
+	defer func() { _ = s.Workspace.Close() }()
+	play, err := r.agent.Play(ctx, s)
+	result = suite.Result{Reason: play.Failure, Usage: play.Usage, Transcript: suite.Transcript{
+		Messages: slices.Concat(e.input, play.Turns), Files: s.Workspace.Changes(), EndedEarly: play.EndedEarly,
+	}}
+	if err != nil || play.Failure != "" {
+		return result, err
+	}
+	record := expect.Record{Turns: play.Turns, Initial: e.files, Changes: result.Transcript.Files, Read: s.Workspace.Read}
+	err = r.grade(ctx, e, record, &result)
+	return result, err
+}
+
+// grade needs only what was recorded, whoever played. The judge is asked last,
+// and only while all else has passed.
+func (r *runner) grade(ctx context.Context, e *eval, record expect.Record, result *suite.Result) error {
+	if result.Reason = e.expect.Check(record); result.Reason != "" {
+		return nil
+	}
+	for _, rubric := range e.expect.Rubrics {
+		ruling, err := judge.Rule(ctx, r.judge, rubric, result.Transcript)
+		result.Usage.Add(ruling.Usage)
+		if err != nil {
+			return err
+		}
+		result.Transcript.Output += "judge: " + ruling.Reason + "\n"
+		if !ruling.Pass {
+			result.Reason = fmt.Sprintf("expected %q, but the judge ruled against it: %s", expect.Brief(rubric, 60), expect.Brief(ruling.Reason, 160))
+			break
+		}
+	}
+	return nil
+}
