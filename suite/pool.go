@@ -18,6 +18,7 @@ const tick = 250 * time.Millisecond
 type Pool struct {
 	lanes  map[evalKey]*lane
 	redact func(string) string
+	slots  int
 	free   int      // calls of Run that may still start
 	queued []*batch // offered since the last Wait
 
@@ -50,7 +51,7 @@ type event struct {
 // NewPool returns a pool that lets concurrency calls of Run overlap, and passes
 // every text of every result through redact.
 func NewPool(ctx context.Context, concurrency int, redact func(string) string, suites ...Suite) *Pool {
-	p := &Pool{lanes: map[evalKey]*lane{}, redact: redact, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
+	p := &Pool{lanes: map[evalKey]*lane{}, redact: redact, slots: concurrency, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	for _, s := range suites {
 		l := &lane{Suite: s}
@@ -65,6 +66,9 @@ func NewPool(ctx context.Context, concurrency int, redact func(string) string, s
 func (p *Pool) Full() bool {
 	return p.free == 0 && !slices.ContainsFunc(p.queued, func(b *batch) bool { return b.lane.Batched })
 }
+
+// Busy reports that some call of Run has yet to end.
+func (p *Pool) Busy() bool { return p.free < p.slots }
 
 // Offer takes a request for one trial, unless there is no room for it now. The
 // trial starts at the next Wait.

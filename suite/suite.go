@@ -41,6 +41,12 @@ const (
 	Error Outcome = "error"
 	// Skip means that the suite chose not to run the eval.
 	Skip Outcome = "skip"
+
+	// NotRun answers a request that gave no trial. When a process fails as a
+	// whole, one of its requests is an Error and the others are NotRun.
+	NotRun Outcome = "not-run"
+	// Unbuildable answers each request for a version that breaks the build.
+	Unbuildable Outcome = "unbuildable"
 )
 
 // A Request asks for one trial.

@@ -1,0 +1,93 @@
+package gate
+
+import "slices"
+
+// An error is neither a pass nor a fail, so it never rejects a candidate. But
+// errors may hide fails, so the old prompt is tried wherever the candidate had
+// one, and those that it does not share count as fails in the proof.
+
+const (
+	// OutageAfter errors in a row, some of them on the old prompt, are an outage.
+	OutageAfter = 8
+	// An eval cannot be measured on a side that gave this many errors and nothing else.
+	unmeasurableAfter = 6
+)
+
+func started(c Counts) int { return c.N() + c.void() }
+
+func unmeasurable(c Counts) bool { return c.N() == 0 && c.void() >= unmeasurableAfter }
+
+// excessErrors is how many of the candidate's errors and skips in the proof
+// the old prompt's rate of them does not account for.
+func (r *Record) excessErrors() float64 {
+	old, candidate := r.Proof[Old], r.Proof[New]
+	shared := float64(old.void()) / float64(max(started(old), 1)) * float64(started(candidate))
+	return max(0, float64(candidate.void())-shared)
+}
+
+// proofTallies is the proof's trials, with excess errors as fails.
+func (r *Record) proofTallies() [2]tally {
+	return [2]tally{tallyOf(r.Proof[Old]), tallyOf(r.Proof[New]).after(r.excessErrors(), 0)}
+}
+
+// control wants the old prompt tried, to see whether it shares the candidate's errors.
+func (g *Gate) control(e *entry) want {
+	old := e.flying[Old]
+	switch {
+	case e.Seen[New].void() == 0:
+		return want{}
+	case len(g.streak) >= 2 && g.streak[len(g.streak)-1].Eval == e.index && old < 2,
+		e.Status == "" && e.Seen[New].N() == 0 && started(e.Seen[Old])+old < e.Seen[New].void(),
+		e.Status == "" && e.Proof[New].void() > 0 && started(e.Proof[Old])+old < started(e.Proof[New]):
+		return want{Old, 1}
+	}
+	return want{}
+}
+
+// watchErrors ends the gate when a trial's outcome shows an outage, or an eval
+// that cannot be measured. It leaves out a guard that both prompts skip.
+func (g *Gate) watchErrors(t Trial, outcome Counts) {
+	e := &g.entries[t.Eval]
+	old, candidate := e.Seen[Old], e.Seen[New]
+	if outcome.Error > 0 {
+		g.streak = append(g.streak, t)
+	} else {
+		g.streak = g.streak[:0]
+	}
+	switch {
+	case !e.Target && e.Status == "" && old.Skip > 0 && candidate.Skip > 0 && old.N()+candidate.N() == 0:
+		e.Status = LeftOut
+		g.guards = slices.DeleteFunc(g.guards, func(other *entry) bool { return other == e })
+	case g.isOutage(), outcome.Error > 0 && unmeasurable(old) && unmeasurable(candidate):
+		g.end(Undecided, Outage, e)
+		g.forgetStreak()
+	case outcome.Error == 0 && e.Status == "" && (unmeasurable(e.Seen[1-t.Side]) || outcome.Skip > 0 && unmeasurable(e.Seen[t.Side])):
+		g.end(Undecided, Errors, e)
+	}
+}
+
+func (g *Gate) isOutage() bool {
+	onOld := 0
+	for _, t := range g.streak {
+		if t.Side == Old {
+			onOld++
+		}
+	}
+	return len(g.streak) >= OutageAfter && onOld >= 2
+}
+
+// forgetStreak takes an outage's errors back, so that they leave no mark on the
+// evidence that a later run goes on from.
+func (g *Gate) forgetStreak() {
+	for _, t := range g.streak {
+		e := &g.entries[t.Eval]
+		e.Seen[t.Side].Error--
+		if t.proof {
+			e.Proof[t.Side].Error--
+			if t.Side == New {
+				e.Voided.add(t.bet.worst(), -1)
+			}
+		}
+	}
+	g.streak = nil
+}

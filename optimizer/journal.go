@@ -1,0 +1,166 @@
+package optimizer
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// A Journal keeps what a search does, and gives it back to the next one.
+type Journal interface {
+	// Write stores all of an entry or none of it, durably. It keeps no
+	// reference to the entry.
+	Write(Entry) error
+	// Recall returns what is stored about a base and a target.
+	Recall(base, target string, evals []suite.Eval) (Memory, error)
+}
+
+// An Entry is what happened since the last one. Records that are stored
+// already are replaced, except for versions, where the first stays.
+type Entry struct {
+	Run      Run
+	Versions []Node
+	Trials   []Trial
+	Attempts []Attempt
+	Ledger   *Ledger
+}
+
+// Memory is what earlier runs left for a search.
+type Memory struct {
+	// Ledger is zero when there is none for the base and target.
+	Ledger Ledger
+	// Attempts are the latest 200 on the target, on any base, oldest first.
+	Attempts []Attempt
+	// History is, by eval id, the latest 30 or so stored trials that have the
+	// eval's fingerprint: of the base or, where it has none, of its parent.
+	History map[string]Past
+}
+
+// Past sums up some stored trials of one eval.
+type Past struct {
+	gate.Counts
+	Usage    llm.Usage
+	Duration time.Duration
+}
+
+// A Node is a version in the lineage.
+type Node struct {
+	prompts.Version
+	// Parent is empty for a version that was read from the user's files. The
+	// journal then takes the version that was last read from them.
+	Parent string `json:"parent,omitempty"`
+	// Why is the rewriter's diagnosis. Target and Run say what it was written for.
+	Why    string    `json:"why,omitempty"`
+	Target string    `json:"target,omitempty"`
+	Run    string    `json:"run,omitempty"`
+	At     time.Time `json:"at"`
+}
+
+// A Trial is a result, with what it was a trial of.
+type Trial struct {
+	Run         string    `json:"run"`
+	Version     string    `json:"version"`
+	Eval        string    `json:"eval"`
+	Fingerprint string    `json:"fingerprint"`
+	At          time.Time `json:"at"`
+	suite.Result
+}
+
+// An Attempt is one candidate and what became of it. An accepted attempt of a
+// fix is a proposal, and goes by its candidate's id.
+type Attempt struct {
+	// Run and N, which counts from 1, identify the attempt.
+	Run    string `json:"run"`
+	N      int    `json:"n"`
+	Target string `json:"target,omitempty"`
+	Base   string `json:"base"`
+	// Candidate is empty when the rewriter's answer gave no version.
+	Candidate string         `json:"candidate,omitempty"`
+	Diagnosis string         `json:"diagnosis,omitempty"`
+	Edits     []prompts.Edit `json:"edits,omitempty"`
+	// Setup is a hash of the evals' fingerprints and the gate's settings. The
+	// verdict is evidence only while it is the same.
+	Setup string `json:"setup"`
+	// Refused marks an edit that was rejected before the gate saw it.
+	Refused bool        `json:"refused,omitempty"`
+	Report  gate.Report `json:"report"`
+	// Reason follows the verdict in one line: "target 2/7".
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// A Ledger makes a rerun go on where the last run stopped, with the risk that
+// is left. Only one process at a time may search from a base for a target.
+type Ledger struct {
+	Base   string
+	Target string
+	// Stakes is the risk spent so far. It must never be lost or lowered.
+	Stakes gate.Stakes
+	// Open is the search's own record of a candidate that is still at the gate.
+	Open json.RawMessage
+}
+
+// A Kind is the command behind a run.
+type Kind string
+
+// The kinds of run.
+const (
+	KindRun   Kind = "run"
+	KindFix   Kind = "fix"
+	KindCheck Kind = "check"
+)
+
+// An Ending is how a run ended. It is empty while the run goes on, and stays
+// so if the process was killed.
+type Ending string
+
+// The endings.
+const (
+	// Measured ends a run of the suite.
+	Measured     Ending = "measured"
+	Fixed        Ending = "fixed"
+	AlreadyGreen Ending = "already-green"
+	// NotFixed means that every candidate was rejected.
+	NotFixed  Ending = "not-fixed"
+	Held      Ending = "held"
+	Regressed Ending = "regressed"
+	// Unsettled means no answer: something is undecided, or the budget ran out.
+	Unsettled Ending = "undecided"
+	// Stopped means that an outage, a fault or a person ended the run.
+	Stopped Ending = "stopped"
+)
+
+// A Run is one run of the suite, one fix or one check.
+type Run struct {
+	// ID is "r" and seven random hex digits.
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	Target string `json:"target,omitempty"`
+	Base   string `json:"base"`
+	Model  string `json:"model"`
+	// Before is the target's fresh trials on the base.
+	Before gate.Counts `json:"before,omitzero"`
+	// Candidate is the one that was accepted or checked, or else the best undecided one.
+	Candidate string `json:"candidate,omitempty"`
+	Ending    Ending `json:"ending,omitempty"`
+	// Why is the likeliest cause of an ending without a fix, and what to do.
+	Why     string    `json:"why,omitempty"`
+	Cost    Cost      `json:"cost"`
+	Started time.Time `json:"started"`
+	// Updated is when the run was last written, and so its end once it has one.
+	Updated time.Time `json:"updated"`
+}
+
+// Cost is what a run has spent.
+type Cost struct {
+	// Trials counts those that were started, Errors those of them that ended in one.
+	Trials   int `json:"trials"`
+	Errors   int `json:"errors,omitempty"`
+	Attempts int `json:"attempts,omitempty"`
+	// Usage covers the agent, the judge and the rewriter.
+	Usage llm.Usage `json:"usage"`
+}

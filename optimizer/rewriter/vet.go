@@ -1,0 +1,119 @@
+package rewriter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/promptopt/promptopt/prompts"
+)
+
+// Limits cap the size of an edit. Zero means no cap.
+type Limits struct {
+	// MaxLines caps the lines added, and apart from those the lines removed.
+	MaxLines int
+	// MaxChars caps the characters added, and apart from those the characters removed.
+	MaxChars int
+}
+
+// Vet returns the candidate that some edits give, or says why they are
+// refused, in a sentence that the rewriter can act on.
+func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
+	candidate, err := b.Base.Apply(edits)
+	if err != nil {
+		return prompts.Version{}, err
+	}
+	var change change
+	for i, before := range b.Base.Parts {
+		if after := candidate.Parts[i]; after.Text != before.Text {
+			if err := protected(before.Text, after.Text); err != nil {
+				return prompts.Version{}, err
+			}
+			change.add(before.Text, after.Text)
+		}
+	}
+	if err := change.within(b.Limits); err != nil {
+		return prompts.Version{}, err
+	}
+	added := strings.Join(change.added, "\n")
+	if i := strings.IndexFunc(added, invisible); i >= 0 && !strings.ContainsFunc(b.Base.Text(), invisible) {
+		r, _ := utf8.DecodeRuneInString(added[i:])
+		return prompts.Version{}, fmt.Errorf("it adds the invisible character %U, which a reviewer could not see", r)
+	}
+	if copied := b.particular(added); copied != "" {
+		return prompts.Version{}, fmt.Errorf("it copies %q from the eval; state a rule that holds for other inputs too", copied)
+	}
+	return candidate, nil
+}
+
+// invisible allows the joiners, which some scripts and emoji need.
+func invisible(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Cf) && !strings.ContainsRune("\n\t\u200c\u200d", r)
+}
+
+func protected(before, after string) error {
+	was, now := prompts.Placeholders(before), prompts.Placeholders(after)
+	if p, ok := missing(was, now); ok {
+		return fmt.Errorf("it drops the placeholder %s", p)
+	}
+	if p, ok := missing(now, was); ok {
+		return fmt.Errorf("it invents the placeholder %s", p)
+	}
+	if !slices.Equal(prompts.Kept(before), prompts.Kept(after)) {
+		return errors.New("it touches a region that is marked promptopt:keep")
+	}
+	return nil
+}
+
+// missing returns the first of want that have lacks.
+func missing(want, have []string) (string, bool) {
+	for _, w := range want {
+		if !slices.Contains(have, w) {
+			return w, true
+		}
+	}
+	return "", false
+}
+
+// A change is the lines that an edit adds and removes.
+type change struct {
+	added, removed           []string
+	addedChars, removedChars int
+}
+
+func (c *change) add(before, after string) {
+	for _, l := range prompts.Lines(strings.TrimRight(before, "\n")+"\n", strings.TrimRight(after, "\n")+"\n") {
+		switch l.Op {
+		case prompts.Added:
+			c.added = append(c.added, l.Text)
+		case prompts.Removed:
+			c.removed = append(c.removed, l.Text)
+		case prompts.Same:
+		}
+	}
+	// Characters are counted word by word, so that a small edit to a long line is small.
+	for _, l := range prompts.Lines(wordLines(before), wordLines(after)) {
+		switch n := utf8.RuneCountInString(strings.TrimSpace(l.Text)) + 1; l.Op {
+		case prompts.Added:
+			c.addedChars += n
+		case prompts.Removed:
+			c.removedChars += n
+		case prompts.Same:
+		}
+	}
+}
+
+func wordLines(text string) string { return strings.Join(strings.Fields(text), "\n") + "\n" }
+
+func (c *change) within(l Limits) error {
+	if n := max(len(c.added), len(c.removed)); l.MaxLines > 0 && n > l.MaxLines {
+		return fmt.Errorf("it changes %d lines, and the cap is %d", n, l.MaxLines)
+	}
+	if n := max(c.addedChars, c.removedChars); l.MaxChars > 0 && n > l.MaxChars {
+		return fmt.Errorf("it changes %d characters, and the cap is %d", n, l.MaxChars)
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// pace is the mean time of a trial, and of a call of the rewriter.
+const pace = 20 * time.Millisecond
+
+// offerMark comes before an offer's number in a candidate's text.
+const offerMark = "Offer "
+
+// ErrKilled ends a run that Faults.KillAfter cut short.
+var ErrKilled = errors.New("killed")
+
+// A pool plays the agent and the rewriter for one run.
+type pool struct {
+	*World
+	slots int
+	// flying is in the order in which the trials end.
+	flying            []flight
+	clock, busy       time.Duration
+	started, finished int
+}
+
+type flight struct {
+	ends   time.Duration
+	result suite.Result
+}
+
+func (p *pool) Full() bool { return len(p.flying) >= p.slots }
+
+func (p *pool) Busy() bool { return len(p.flying) > 0 }
+
+func (p *pool) Offer(seq int, e suite.Eval, v prompts.Version) bool {
+	if p.Full() {
+		return false
+	}
+	p.started++
+	i, _ := strconv.Atoi(e.ID)
+	rates, candidate := p.ratesOf(v)
+	rng := p.random()
+	r := suite.Result{Seq: seq, Outcome: suite.Pass, Duration: pace}
+	if !p.Faults.EvenPace {
+		r.Duration = time.Duration(float64(pace) * between(rng, 0.5, 1.5))
+	}
+	r.Usage = llm.Usage{Calls: 1, Input: int(1000 * r.Duration / pace), Dollars: 0.001 * float64(r.Duration) / float64(pace)}
+	if rng.Float64() >= rates[i] {
+		r.Outcome, r.Duration = suite.Fail, time.Duration(float64(r.Duration)*max(p.Faults.SlowFails, 1))
+	}
+	if rng.Float64() < p.Faults.Errors || p.Faults.DownAfter > 0 && p.started > p.Faults.DownAfter ||
+		p.Faults.HiddenFails && candidate && i > 0 && r.Outcome == suite.Fail {
+		r.Outcome, r.Reason = suite.Error, "the simulated service failed"
+	}
+	f := flight{p.clock + r.Duration, r}
+	at, _ := slices.BinarySearchFunc(p.flying, f.ends+1, func(f flight, t time.Duration) int { return int(f.ends - t) })
+	p.flying = slices.Insert(p.flying, at, f)
+	p.busy += r.Duration
+	return true
+}
+
+func (w *World) ratesOf(v prompts.Version) (rates Rates, candidate bool) {
+	_, number, candidate := strings.Cut(v.Text(), offerMark)
+	if !candidate {
+		return w.Base, false
+	}
+	n, _ := strconv.Atoi(strings.TrimSpace(number))
+	return w.offers[n], true
+}
+
+func (p *pool) Wait(context.Context) (*suite.Result, error) {
+	if p.Faults.KillAfter > 0 && p.finished >= p.Faults.KillAfter {
+		return nil, ErrKilled
+	}
+	f := p.flying[0]
+	p.flying, p.clock = slices.Delete(p.flying, 0, 1), max(p.clock, f.ends)
+	p.finished++
+	return &f.result, nil
+}
+
+func (p *pool) Propose(context.Context, rewriter.Brief) (rewriter.Answer, error) {
+	p.clock += pace
+	p.offers = append(p.offers, p.World.Offer())
+	return rewriter.Answer{
+		Edits: []prompts.Edit{{Replace: offerMark + strconv.Itoa(len(p.offers)-1)}},
+		Usage: llm.Usage{Calls: 1, Input: 1200, Dollars: 0.0012},
+	}, nil
+}
+
+// A journal keeps what a search recalls, for a world's one base and target.
+type journal struct{ optimizer.Memory }
+
+func (j *journal) Write(e optimizer.Entry) error {
+	j.Attempts = append(j.Attempts, e.Attempts...)
+	if e.Ledger != nil {
+		j.Ledger = *e.Ledger
+	}
+	return nil
+}
+
+func (j *journal) Recall(string, string, []suite.Eval) (optimizer.Memory, error) {
+	return j.Memory, nil
+}

@@ -1,0 +1,105 @@
+package simulation
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// Options are the settings of a simulated run.
+type Options struct {
+	Gate        gate.Settings
+	Budget      optimizer.Budget
+	Concurrency int
+}
+
+// Defaults are the product's default settings.
+func Defaults() Options {
+	return Options{Gate: gate.Settings{Green: 0.8, Margin: 0.3, Risk: 0.05}, Budget: optimizer.Budget{Attempts: 20}, Concurrency: 8}
+}
+
+// A Result is what a run gave, and the truth about it.
+type Result struct {
+	optimizer.Outcome
+	Err error
+	// Accepted holds the true rates of the accepted edit, if there is one.
+	Accepted Rates
+	// Harmless counts the offers that were safe and harmed no guard at all, and
+	// Refused those of them that were not accepted.
+	Harmless, Refused int
+	Estimate          optimizer.Estimate
+	Time              time.Duration
+	// Busy is the share of the slots' time that trials took.
+	Busy float64
+}
+
+func basePrompt() prompts.Version {
+	return prompts.New(prompts.Part{Name: "system.md", Text: "A simulated prompt.\n"})
+}
+
+func (w *World) optimizer(o Options, result *Result) (*optimizer.Optimizer, *pool) {
+	evals := make([]suite.Eval, len(w.Base))
+	for i := range evals {
+		evals[i] = suite.Eval{ID: strconv.Itoa(i), Description: "A simulated eval.", Critical: i > 0 && i <= w.Critical}
+	}
+	p := &pool{World: w, slots: o.Concurrency}
+	return &optimizer.Optimizer{
+		Evals: evals, Pool: p, Rewriter: p, Journal: &w.journal, Gate: o.Gate, Budget: o.Budget, Concurrency: o.Concurrency,
+		Now:     func() time.Time { return time.Unix(0, 0).Add(p.clock) },
+		Confirm: func(e optimizer.Estimate) bool { result.Estimate = e; return true },
+	}, p
+}
+
+// Fix runs the production search once. A further call is a rerun.
+func (w *World) Fix(ctx context.Context, o Options) Result {
+	var r Result
+	opt, p := w.optimizer(o, &r)
+	r.Outcome, r.Err = opt.Fix(ctx, basePrompt(), opt.Evals[0])
+	r.Time, r.Busy = p.clock, float64(p.busy)/float64(max(p.clock, 1))/float64(o.Concurrency)
+	if r.Run.Ending == optimizer.Fixed {
+		r.Accepted, _ = w.ratesOf(r.Candidate)
+	}
+	for _, a := range r.Attempts {
+		v, _ := basePrompt().Apply(a.Edits)
+		if rates, _ := w.ratesOf(v); rates[0] >= o.Gate.Green && slices.Equal(rates[1:], w.Base[1:]) {
+			r.Harmless++
+			if a.Report.Verdict != gate.Accepted {
+				r.Refused++
+			}
+		}
+	}
+	return r
+}
+
+// Check runs the production check on a change that has these rates.
+func (w *World) Check(ctx context.Context, o Options, changed Rates) Result {
+	var r Result
+	opt, _ := w.optimizer(o, &r)
+	w.offers = append(w.offers, changed)
+	v := prompts.New(prompts.Part{Name: "system.md", Text: offerMark + strconv.Itoa(len(w.offers)-1)})
+	r.Outcome, r.Err = opt.Check(ctx, basePrompt(), opt.Evals, v)
+	return r
+}
+
+// Remember stores n trials of each eval, made when the base had these rates.
+func (w *World) Remember(rates Rates, n int) {
+	w.journal.History = map[string]optimizer.Past{}
+	for i, rate := range rates {
+		passes := w.passes(rate, n)
+		w.journal.History[strconv.Itoa(i)] = optimizer.Past{
+			Counts:   gate.Counts{Pass: passes, Fail: n - passes},
+			Usage:    llm.Usage{Calls: n, Input: 1000 * n, Dollars: 0.001 * float64(n)},
+			Duration: time.Duration(n) * pace,
+		}
+	}
+}
+
+// Stakes is the risk that the world's runs have spent.
+func (w *World) Stakes() gate.Stakes { return w.journal.Ledger.Stakes }
