@@ -35,7 +35,7 @@ func (s slot) replace(f file, text string) (file, error) {
 		return f, err
 	}
 	for _, raw := range spellings {
-		g := f
+		g, end := f, s.start+len(raw)
 		g.text = f.text[:s.start] + raw + f.text[s.end:]
 		if len(g.text) > maxFileBytes {
 			return f, fmt.Errorf("the new text takes the file past the limit of %d MiB", maxFileBytes>>20)
@@ -45,24 +45,14 @@ func (s slot) replace(f file, text string) (file, error) {
 		}
 		slots, _ := s.spec.find(g) // a file that no longer parses has no slots
 		if slices.ContainsFunc(slots, func(t slot) bool {
-			return t.Part == Part{s.Name, text} && t.start == s.start && t.end == s.start+len(raw) && slices.Equal(t.code, s.code)
+			return t.Part == Part{s.Name, text} && slices.Equal(t.code, s.code) &&
+				t.start == s.start && t.end <= end && strings.Trim(g.text[t.end:end], "\r\n") == ""
 		}) {
 			return g, nil
 		}
 	}
 	return f, errors.New("the new text cannot be written there safely; leave out control characters and promptopt's markers, keep placeholders in their place, and in a raw string add no quotes, line breaks or final backslash")
 }
-
-// find returns the slots that the spec names in f.
-func (spec Spec) find(f file) ([]slot, error) {
-	slots, err := findText(f)
-	for i := range slots {
-		slots[i].spec = spec
-	}
-	return slots, err
-}
-
-func findText(f file) ([]slot, error) { return []slot{textSlot(f, f.name, 0, len(f.text))}, nil }
 
 // textSlot is plain text, in which only line ends have a spelling.
 func textSlot(f file, name string, start, end int) slot {

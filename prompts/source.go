@@ -12,17 +12,6 @@ import (
 	"github.com/promptopt/promptopt/internal/atomicfile"
 )
 
-// A Spec says where some of a prompt lives: in a whole file, a marked region of
-// one, or the strings at a key of a YAML or JSON file.
-type Spec struct {
-	// File is relative to the root that the Source is given.
-	File string
-	// Region is the NAME between the lines with "promptopt:begin NAME" and "promptopt:end".
-	Region string
-	// Key is a path such as agent.system or [*].function.description.
-	Key string
-}
-
 // A Source reads a prompt from its files and writes versions back to them. It
 // holds no state, so one Source serves the work tree and every copy of it.
 type Source struct{ specs []Spec }

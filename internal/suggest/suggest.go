@@ -21,8 +21,13 @@ func Closest(word string, known []string) string {
 	}
 	best, least := "", 0
 	for _, name := range known {
-		if d, ok := distance(w, fold(name)); ok && (best == "" || d < least) {
-			best, least = name, d
+		d, ok := distance(w, fold(name))
+		cost := 2 * d
+		if !strings.HasPrefix(fold(name), w[:1]) {
+			cost++ // people seldom slip on the first letter
+		}
+		if ok && (best == "" || cost < least) {
+			best, least = name, cost
 		}
 	}
 	return best

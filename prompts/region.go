@@ -1,0 +1,111 @@
+package prompts
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/promptopt/promptopt/internal/suggest"
+)
+
+// A marker's submatches are "begin" or "end", and the name.
+var marker = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`promptopt:(begin|end)(?:[ \t]+([\pL\d_]+(?:[.-][\pL\d_]+)*)|[^\w-]|--|$)`)
+})
+
+// region returns the offsets of the whole lines between a region's markers.
+func (f file) region(name string) (start, end int, err error) {
+	var names []string
+	start, end = -1, -1
+	for _, m := range marker().FindAllStringSubmatchIndex(f.text, -1) {
+		begins, found := f.text[m[2]:m[3]] == "begin", ""
+		if m[4] >= 0 {
+			found = f.text[m[4]:m[5]]
+		}
+		names = append(names, found)
+		switch open := start >= 0 && end < 0; {
+		case open && (begins || m[0] < start):
+			return 0, 0, f.errorf(m[0], "the region %q is still open here; close it with promptopt:end on a line of its own", name)
+		case open:
+			end = strings.LastIndexAny(f.text[:m[0]], "\r\n") + 1
+		case begins && found == name && start >= 0:
+			return 0, 0, f.errorf(m[0], "a second region is named %q; give each its own name", name)
+		case begins && found == name:
+			start = nextLine(f.text, m[0])
+		}
+	}
+	switch {
+	case start < 0:
+		return 0, 0, fmt.Errorf("%s: no line has the marker `promptopt:begin %s`%s", f.name, name, suggest.Hint(name, names))
+	case end < 0:
+		return 0, 0, f.errorf(start-1, "the region %q is never closed; add a line with promptopt:end after it", name)
+	}
+	return start, end, nil
+}
+
+// nextLine returns where the line after offset starts.
+func nextLine(text string, offset int) int {
+	i := strings.IndexAny(text[offset:], "\r\n")
+	if i < 0 {
+		return len(text)
+	}
+	return offset + i + len(lineEnd(text[offset+i:]))
+}
+
+// findTextRegion leaves the last line end out of the text, so that no edit can
+// join a line to the closing marker.
+func findTextRegion(f file, name string) ([]slot, error) {
+	start, end, err := f.region(name)
+	if err != nil {
+		return nil, err
+	}
+	s := textSlot(f, f.name+"#"+name, start, end)
+	spell := s.spell
+	s.Text = strings.TrimSuffix(s.Text, "\n")
+	s.spell = func(text string) ([]string, error) { return spell(text + "\n") }
+	return []slot{s}, nil
+}
+
+// findLiterals gives a slot for each string in a region of source code. It scans
+// from the top of the file: in a region inside a string, quotes would be misread.
+func findLiterals(f file, name string, lang *language) ([]slot, error) {
+	start, end, err := f.region(name)
+	if err != nil {
+		return nil, err
+	}
+	sc := scanner{language: lang, src: f.text, eol: f.eol()}
+	var chains [][]literal
+	for _, l := range sc.literals(end) {
+		switch {
+		case l.end <= start:
+		case l.open:
+			return nil, f.errorf(l.start, "cannot find the end of the string that starts here")
+		case l.start < start || l.end > end:
+			return nil, f.errorf(l.start, "a marker of the region %q is inside this string; put the markers in comments before and after it", name)
+		case l.opaque:
+		case l.joined && len(chains) > 0:
+			chains[len(chains)-1] = append(chains[len(chains)-1], l)
+		default:
+			chains = append(chains, []literal{l})
+		}
+	}
+	var slots []slot
+	for _, chain := range chains {
+		slots = append(slots, sc.slot(chain))
+	}
+	if len(slots) > 1 { // a blank string among others is a separator, as in "\n".join(…)
+		slots = slices.DeleteFunc(slots, func(s slot) bool { return strings.TrimSpace(s.Text) == "" })
+	}
+	if len(slots) == 0 {
+		return nil, f.errorf(start-1, "the region %q holds no string to edit (in .jsx and .tsx files, only template literals count); move its markers around the prompt's string", name)
+	}
+	for i := range slots {
+		slots[i].Name = f.name + "#" + name
+		if len(slots) > 1 {
+			slots[i].Name += fmt.Sprintf("[%d]", i)
+		}
+	}
+	return slots, nil
+}
