@@ -1,0 +1,206 @@
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	openai "github.com/sashabaranov/go-openai"
+)
+
+// chat is the Chat Completions protocol.
+type chat struct{}
+
+// settings uses max_tokens until told otherwise: a service that wants the newer
+// name says so, whereas Ollama ignores that one in silence.
+func (chat) settings(maxTokens int, effort string, q quirks) fields {
+	f := fields{}
+	if maxTokens > 0 && q&wantsMaxCompletionTokens != 0 {
+		f["max_completion_tokens"] = maxTokens
+	} else if maxTokens > 0 {
+		f["max_tokens"] = maxTokens
+	}
+	if effort != "" {
+		f["reasoning_effort"] = effort
+	}
+	return f
+}
+
+func (chat) call(ctx context.Context, api *openai.Client, x *exchange, req Request) (Reply, error) {
+	if slices.ContainsFunc(req.Messages, needsAmending) {
+		x.amend = func(body []byte) ([]byte, error) { return amendMessages(body, req.Messages) }
+	}
+	resp, err := api.CreateChatCompletion(ctx, chatRequest(req))
+	if err != nil {
+		return Reply{}, err
+	}
+	reply := Reply{Usage: chatUsage(resp.Usage)}
+	if len(resp.Choices) == 0 {
+		return reply, errNoMessage
+	}
+	choice := resp.Choices[0]
+	switch choice.FinishReason {
+	case "error", "insufficient_system_resource": // OpenRouter's and DeepSeek's
+		return reply, errNoMessage
+	case openai.FinishReasonContentFilter:
+		return reply, errFiltered
+	default:
+		reply.Cut = choice.FinishReason == openai.FinishReasonLength
+	}
+	if resp.SystemFingerprint == "fp_ollama" && droppedMessages(req, reply.Usage) {
+		return reply, errDropped
+	}
+	reply.Message = fromChat(choice.Message, len(req.Messages))
+	reply.Message.Replay = chatReplay(x.body)
+	return reply, nil
+}
+
+func chatRequest(req Request) openai.ChatCompletionRequest {
+	out := openai.ChatCompletionRequest{Messages: make([]openai.ChatCompletionMessage, len(req.Messages))}
+	for i, m := range req.Messages {
+		out.Messages[i] = openai.ChatCompletionMessage{Role: string(m.Role), Content: m.Content, ToolCallID: m.CallID}
+		for _, c := range m.Calls {
+			out.Messages[i].ToolCalls = append(out.Messages[i].ToolCalls, openai.ToolCall{
+				ID: c.ID, Type: openai.ToolTypeFunction, Function: openai.FunctionCall{Name: c.Name, Arguments: c.sendableArgs()},
+			})
+		}
+	}
+	for _, t := range req.Tools {
+		out.Tools = append(out.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: new(t.definition())})
+	}
+	return out
+}
+
+func (t Tool) definition() openai.FunctionDefinition {
+	if len(t.Parameters) == 0 {
+		t.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.Parameters}
+}
+
+// sendableArgs hides broken arguments from servers that parse the history.
+// Their 400 would turn the model's own slip into a fault of the service.
+func (c Call) sendableArgs() string {
+	if !strings.HasPrefix(strings.TrimSpace(c.Args), "{") || !json.Valid([]byte(c.Args)) {
+		return "{}"
+	}
+	return c.Args
+}
+
+// fromChat gives a call that came without an id, as Gemini's may, one that is
+// unique in the conversation.
+func fromChat(m openai.ChatCompletionMessage, position int) Message {
+	out := Message{Content: cmp.Or(m.Content, m.Refusal)}
+	for _, part := range m.MultiContent {
+		out.Content += part.Text
+	}
+	for i, c := range m.ToolCalls {
+		if c.ID == "" {
+			c.ID = fmt.Sprintf("call_%d_%d", position, i)
+		}
+		out.Calls = append(out.Calls, Call{ID: c.ID, Name: c.Function.Name, Args: c.Function.Arguments})
+	}
+	return out
+}
+
+// chatUsage trusts the total where it is the larger: Gemini bills thinking as
+// output, but counts it only there.
+func chatUsage(u openai.Usage) Usage {
+	out := Usage{Input: u.PromptTokens, Output: u.CompletionTokens}
+	if u.PromptTokens > 0 {
+		out.Output = max(out.Output, u.TotalTokens-u.PromptTokens)
+	}
+	if u.PromptTokensDetails != nil {
+		out.Cached = u.PromptTokensDetails.CachedTokens
+	}
+	return out
+}
+
+// droppedMessages reports whether the server read fewer tokens than it was sent
+// words. A word takes at least one token, so this never accuses wrongly, though
+// it misses a small loss.
+func droppedMessages(req Request, u Usage) bool {
+	words := 0
+	for _, m := range req.Messages {
+		for range strings.FieldsSeq(m.Content) {
+			words++
+		}
+	}
+	return u.Input > 0 && u.Input < words
+}
+
+// chatExtras are the fields of an assistant's message that services want sent
+// back. They are a chat message's Replay.
+type chatExtras struct {
+	Reasoning        json.RawMessage `json:"reasoning,omitempty"`
+	ReasoningContent json.RawMessage `json:"reasoning_content,omitempty"`
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
+	ExtraContent     json.RawMessage `json:"extra_content,omitempty"`
+	ToolCalls        []struct {
+		ExtraContent json.RawMessage `json:"extra_content,omitempty"`
+	} `json:"tool_calls,omitempty"`
+}
+
+func chatReplay(body []byte) json.RawMessage {
+	if !bytes.Contains(body, []byte(`"reasoning`)) && !bytes.Contains(body, []byte(`"extra_content"`)) {
+		return nil
+	}
+	var raw struct {
+		Choices []struct{ Message chatExtras }
+	}
+	if json.Unmarshal(body, &raw) != nil || len(raw.Choices) == 0 {
+		return nil
+	}
+	replay, err := json.Marshal(raw.Choices[0].Message)
+	if err != nil || string(replay) == "{}" {
+		return nil
+	}
+	return replay
+}
+
+func needsAmending(m Message) bool { return len(m.Replay) > 0 || m.Content == "" && len(m.Calls) == 0 }
+
+// amendMessages puts back what go-openai leaves out of messages: an empty
+// content, without which servers answer 400, and each Replay.
+func amendMessages(body []byte, messages []Message) ([]byte, error) {
+	var wire struct {
+		Messages []fields        `json:"messages"`
+		Stream   bool            `json:"stream"`
+		Tools    json.RawMessage `json:"tools,omitempty"`
+	}
+	if err := json.Unmarshal(body, &wire); err != nil {
+		return nil, err
+	}
+	for i, m := range messages {
+		if m.Content == "" && len(m.Calls) == 0 {
+			wire.Messages[i]["content"] = ""
+		}
+		var extras chatExtras
+		if json.Unmarshal(m.Replay, &extras) == nil {
+			extras.restore(wire.Messages[i])
+		}
+	}
+	return json.Marshal(wire)
+}
+
+func (e chatExtras) restore(message fields) {
+	setRaw(message, "reasoning", e.Reasoning)
+	setRaw(message, "reasoning_content", e.ReasoningContent)
+	setRaw(message, "reasoning_details", e.ReasoningDetails)
+	setRaw(message, "extra_content", e.ExtraContent)
+	calls, _ := message["tool_calls"].([]any)
+	for i := range min(len(calls), len(e.ToolCalls)) {
+		call, _ := calls[i].(fields)
+		setRaw(call, "extra_content", e.ToolCalls[i].ExtraContent)
+	}
+}
+
+func setRaw(f fields, name string, value json.RawMessage) {
+	if len(value) > 0 && string(value) != "null" {
+		f[name] = value
+	}
+}

@@ -1,0 +1,158 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/promptopt/promptopt/internal/redact"
+)
+
+const defaultTimeout = 5 * time.Minute
+
+// A Client is a Model behind an Endpoint.
+type Client struct {
+	endpoint Endpoint
+	extra    map[string]json.RawMessage
+	address  address
+	keyEnv   string
+	redactor *redact.Redactor
+	protocol protocol
+	api      *openai.Client
+	throttle *throttle
+	quirks   atomic.Uint32
+	// served is set once a call has succeeded, which proves the key and the URL.
+	served atomic.Bool
+}
+
+// A protocol is one of OpenAI's wire formats.
+type protocol interface {
+	// settings names the cap on a reply and the reasoning effort, where they are set.
+	settings(maxTokens int, effort string, q quirks) fields
+	// call makes one try through api, whose transport reads and fills x.
+	call(ctx context.Context, api *openai.Client, x *exchange, req Request) (Reply, error)
+}
+
+// quirks are what a service's refusals have taught a client to send otherwise.
+type quirks uint32
+
+const (
+	wantsMaxCompletionTokens quirks = 1 << iota
+	lacksEncryptedReasoning
+)
+
+// New checks e and reads its key from the environment. It makes no call.
+func New(e Endpoint) (*Client, error) {
+	if e.Model == "" {
+		return nil, errors.New("model is not set; name the model to call")
+	}
+	a, err := e.address()
+	if err != nil {
+		return nil, err
+	}
+	p, ok := map[string]protocol{apiChat: chat{}, apiResponses: responses{}}[cmp.Or(e.API, a.api)]
+	if !ok {
+		return nil, fmt.Errorf("api is %q; it must be %q or %q", e.API, apiChat, apiResponses)
+	}
+	extra, err := e.extraFields()
+	if err != nil {
+		return nil, err
+	}
+	k, err := e.key(a)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{
+		endpoint: e, extra: extra, address: a, keyEnv: k.env, redactor: a.redactor(k),
+		protocol: p, api: newAPI(a, k), throttle: throttleFor(a, k),
+	}, nil
+}
+
+// Complete implements Model. When ctx ends first, it returns ctx.Err().
+func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
+	r := retrier{start: time.Now(), left: defaultRetries, throttle: c.throttle}
+	if c.endpoint.Retries != nil {
+		r.left = *c.endpoint.Retries
+	}
+	var spent Usage
+	for {
+		if err := c.throttle.wait(ctx); err != nil {
+			return Reply{Usage: spent, Waited: time.Since(r.start)}, err
+		}
+		sent := time.Now()
+		reply, f := c.try(ctx, req)
+		spent.Add(c.endpoint.Price.charge(reply.Usage))
+		if f == nil {
+			c.served.Store(true)
+			c.throttle.relax()
+			reply.Usage = spent
+			if r.tries > 0 || sent.Sub(r.start) > time.Millisecond {
+				reply.Waited = sent.Sub(r.start)
+			}
+			return reply, nil
+		}
+		if ctx.Err() != nil {
+			return Reply{Usage: spent, Waited: sent.Sub(r.start)}, ctx.Err()
+		}
+		if !r.again(ctx, f, sent) {
+			return Reply{Usage: spent, Waited: time.Since(r.start)}, cmp.Or(ctx.Err(), c.explain(f, r.tries))
+		}
+	}
+}
+
+// try makes one HTTP exchange. The reply's Usage counts beside a fault too.
+func (c *Client) try(ctx context.Context, req Request) (Reply, *fault) {
+	q := quirks(c.quirks.Load())
+	x := &exchange{model: c.endpoint.Model, settings: c.settings(req, q)}
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, exchangeKey{}, x), c.timeout())
+	defer cancel()
+	reply, err := c.protocol.call(ctx, c.api, x, req)
+	if err != nil {
+		f := c.diagnose(x, err)
+		if f.quirk&^q != 0 {
+			c.quirks.Or(uint32(f.quirk))
+			f.kind = adapted
+		}
+		if f.kind != garbled {
+			return reply, f
+		}
+		reply = Reply{}
+	}
+	reply.Message.Role = Assistant
+	reply.Usage = reply.Usage.orEstimate(req, reply.Message)
+	return reply, nil
+}
+
+func (c *Client) timeout() time.Duration { return cmp.Or(c.endpoint.Timeout, defaultTimeout) }
+
+// explain turns the fault that ended a call into its error: one line, with no
+// credential and nothing that a terminal would act on.
+func (c *Client) explain(f *fault, tries int) error {
+	const longest = 500
+	cause := []rune(strings.Join(strings.FieldsFunc(c.redactor.String(f.cause), isBlank), " "))
+	if len(cause) > longest {
+		cause = append(cause[:longest], '…')
+	}
+	text := fmt.Sprintf("%s at %s: %s", c.endpoint.Model, c.address, strings.TrimSuffix(string(cause), "."))
+	if tries > 1 {
+		text += fmt.Sprintf(" (tried %d times)", tries)
+	}
+	if f.mend != "" {
+		text += "; " + f.mend
+	}
+	switch f.kind {
+	case fatal:
+		return fmt.Errorf("%w: %s", ErrFatal, text)
+	case overflow:
+		return fmt.Errorf("%w: %s", ErrOverflow, text)
+	default:
+		return errors.New(text)
+	}
+}

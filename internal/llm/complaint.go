@@ -1,0 +1,125 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A complaint is a service's own account of an error.
+type complaint struct {
+	// status is the HTTP status, or the one that an error inside a 200 gives.
+	status               int
+	code, param, message string
+	// text is the whole body in lower case.
+	text string
+}
+
+// wireError covers the shapes of an error: under "error" as an object or a
+// string, in a choice (OpenRouter), or at the top (vLLM, FastAPI).
+type wireError struct {
+	Error, Detail, Message json.RawMessage
+	Code                   any
+	Param                  string
+	Metadata               struct{ Raw json.RawMessage }
+	Choices                []wireError
+}
+
+// readComplaint reports whether body states an error. If not, it is quoted whole.
+func readComplaint(resp *http.Response, body []byte) (c complaint, stated bool) {
+	w := decodeError(body)
+	c = complaint{status: resp.StatusCode, param: w.Param, text: strings.ToLower(string(body))}
+	c.message = cmp.Or(jsonText(w.Message), jsonText(w.Error), jsonText(w.Detail))
+	if upstream := jsonText(w.Metadata.Raw); upstream != "" {
+		c.message += ": " + upstream
+	}
+	switch code := w.Code.(type) {
+	case string:
+		c.code = code
+	case float64:
+		if c.status == http.StatusOK && code >= 400 && code < 600 {
+			c.status = int(code)
+		}
+	}
+	stated = c.message != "" || c.code != ""
+	c.message = cmp.Or(c.message, string(body), http.StatusText(c.status))
+	return c, stated
+}
+
+// decodeError keeps whatever fields decode, and so ignores errors.
+func decodeError(body []byte) wireError {
+	list := make([]wireError, 1)
+	if strings.HasPrefix(strings.TrimSpace(string(body)), "[") { // Gemini's
+		_ = json.Unmarshal(body, &list)
+	} else {
+		_ = json.Unmarshal(body, &list[0])
+	}
+	if len(list) == 0 {
+		return wireError{}
+	}
+	w := list[0]
+	if len(w.Choices) > 0 && jsonText(w.Error) == "" {
+		w = wireError{Error: w.Choices[0].Error}
+	}
+	if len(w.Error) > 0 && w.Error[0] == '{' {
+		return decodeError(w.Error)
+	}
+	return w
+}
+
+// jsonText returns a JSON string's value, and any other JSON as it is written.
+func jsonText(raw json.RawMessage) string {
+	var s string
+	if json.Unmarshal(raw, &s) != nil {
+		return string(raw)
+	}
+	return s
+}
+
+func (c complaint) String() string {
+	return fmt.Sprintf("%s: %s", strings.TrimSpace(fmt.Sprintf("HTTP %d %s", c.status, c.code)), c.message)
+}
+
+// says reports whether the body holds any of the phrases, which are in lower case.
+func (c complaint) says(phrases ...string) bool {
+	for _, p := range phrases {
+		if strings.Contains(c.text, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// retryAfter returns how long a service asks callers to wait, or 0 if it does
+// not say. Gemini says so only in its message.
+func retryAfter(h http.Header, message string) time.Duration {
+	_, prose, _ := strings.Cut(message, "Please retry in ")
+	prose, _, _ = strings.Cut(prose, " ")
+	for _, text := range []string{h.Get("Retry-After-Ms") + "ms", h.Get("Retry-After") + "s", strings.TrimRight(prose, ".")} {
+		if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+			return max(d, time.Millisecond)
+		}
+	}
+	if t, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		return max(time.Until(t), time.Millisecond)
+	}
+	return 0
+}
+
+// names reports whether the complaint is about one of the settings.
+func (c complaint) names(settings fields) bool {
+	message := strings.ToLower(c.message)
+	for name := range settings {
+		quoted := strings.Contains(message, "'"+name+"'") || strings.Contains(message, "`"+name+"`") || strings.Contains(message, strconv.Quote(name))
+		// A name that is also a common word counts only in quotes.
+		distinct := name == "temperature" || strings.Contains(name, "_")
+		if name != "model" && (quoted || distinct && strings.Contains(message, name)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,108 @@
+package llm
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// A kind says what to do about a failed try.
+type kind int
+
+const (
+	transient   kind = iota // try again
+	unreachable             // try again, but not for long
+	timedOut                // try again, but not often
+	limited                 // slow every caller, and try again
+	adapted                 // try again at once, with a quirk just learnt
+	garbled                 // the model's own failure: an empty reply
+	refused                 // this conversation cannot go on, but others can
+	overflow
+	fatal
+)
+
+// A fault is a failed try, understood.
+type fault struct {
+	kind kind
+	// cause may quote the service, so it is redacted before it is shown.
+	cause string
+	mend  string
+	// retryAfter is how long the service asked callers to wait, if it did.
+	retryAfter time.Duration
+	quirk      quirks
+}
+
+// What a protocol can find wrong with a reply that it could decode.
+var (
+	errNoMessage = errors.New("the reply holds no message")
+	errFiltered  = errors.New("the service's content filter withheld the reply")
+	errDropped   = errors.New("the server dropped part of the conversation to make it fit")
+)
+
+// diagnose reads the raw reply rather than go-openai's error, which knows only
+// OpenAI's own shape of one.
+func (c *Client) diagnose(x *exchange, err error) *fault {
+	switch {
+	case errors.Is(err, errFiltered):
+		return &fault{kind: refused, cause: err.Error()}
+	case errors.Is(err, errDropped):
+		return &fault{kind: overflow, cause: err.Error(), mend: "start Ollama with a larger OLLAMA_CONTEXT_LENGTH"}
+	case x.response == nil:
+		return c.transportFault(err)
+	}
+	if to, err := x.response.Location(); err == nil && x.response.StatusCode/100 == 3 {
+		return redirectFault(to)
+	}
+	complaint, stated := readComplaint(x.response, x.body)
+	if !stated && x.response.StatusCode < http.StatusMultipleChoices {
+		return &fault{cause: fmt.Sprintf("unreadable reply (%v): %s", err, x.body), mend: "if this lasts, check base_url and api"}
+	}
+	f := c.classify(complaint, x.settings)
+	f.cause, f.retryAfter = complaint.String(), retryAfter(x.response.Header, complaint.message)
+	return &f
+}
+
+func (c *Client) transportFault(err error) *fault {
+	if u, ok := errors.AsType[*url.Error](err); ok {
+		err = u.Err // the URL's query may be secret
+	}
+	f := &fault{cause: err.Error()}
+	op, isOp := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, errTooLarge):
+		f.kind, f.cause, f.mend = refused, fmt.Sprintf("the reply is over the limit of %d MiB", maxReplyMiB), "set max_tokens"
+	case isA[*json.MarshalerError](err), isA[*json.UnsupportedValueError](err):
+		f.kind, f.mend = fatal, "check that each tool's parameters are valid JSON, and each setting a finite number"
+	case isA[*tls.CertificateVerificationError](err):
+		f.kind, f.mend = fatal, "check base_url, or add the server's authority to the system's certificates"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		f.kind, f.mend = fatal, "start base_url with http://"
+	case isOp && (op.Op == "dial" || op.Op == "proxyconnect"):
+		f.kind, f.mend = unreachable, "check that the server is running, and that base_url has its host and port"
+	case errors.Is(err, context.DeadlineExceeded):
+		f.kind, f.cause, f.mend = timedOut, "no reply within "+c.timeout().String(), "raise timeout, or lower concurrency"
+	}
+	return f
+}
+
+func isA[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func redirectFault(to *url.URL) *fault {
+	to.User, to.RawQuery, to.Fragment = nil, "", ""
+	base := strings.TrimSuffix(strings.TrimSuffix(to.String(), "/chat/completions"), "/responses")
+	return &fault{kind: fatal, cause: "the call was redirected, and was not sent on; if you trust the new address, set base_url to " + base}
+}
+
+// isBlank reports whether r is white space or would not print.
+func isBlank(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }

@@ -1,0 +1,147 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	openai "github.com/sashabaranov/go-openai"
+)
+
+const (
+	maxReplyMiB  = 16
+	maxRedirects = 5
+)
+
+var errTooLarge = errors.New("the reply is too large")
+
+// An exchange travels in the context of a go-openai call. It carries what the
+// library's structs cannot say on the way out, and what they drop on the way back.
+type exchange struct {
+	// model is kept from go-openai, which refuses some requests by its name.
+	model    string
+	settings fields
+	// amend, if set, rewrites the body that go-openai made.
+	amend func(body []byte) ([]byte, error)
+
+	response *http.Response // nil unless a whole one arrived
+	body     []byte
+}
+
+type exchangeKey struct{}
+
+// patch adds the model and the settings to a request's body. It splices them
+// in, since to parse the body again would double the cost of a call.
+func (x *exchange) patch(body []byte) ([]byte, error) {
+	x.settings["model"] = x.model
+	head, err := json.Marshal(x.settings)
+	if err == nil && x.amend != nil {
+		body, err = x.amend(body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	head[len(head)-1] = ','
+	return append(head, bytes.TrimPrefix(body[1:], []byte(`"model":"",`))...), nil
+}
+
+// httpClient is shared, so that all clients of a service use one pool.
+var httpClient = sync.OnceValue(func() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			ForceAttemptHTTP2:   true,
+			TLSHandshakeTimeout: 10 * time.Second,
+			MaxIdleConnsPerHost: 1024,
+			IdleConnTimeout:     90 * time.Second,
+			WriteBufferSize:     16 << 10, // most requests then take one write
+		},
+		CheckRedirect: checkRedirect,
+	}
+})
+
+// checkRedirect follows only what keeps the call a POST to the same server.
+// net/http by itself would carry a key to another port or a subdomain, and
+// Azure's header anywhere.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// A transport is the openai.HTTPDoer that carries exchanges to one address.
+type transport struct {
+	query string
+	auth  http.Header // credentials other than the bearer token, which go-openai sends
+}
+
+func newAPI(a address, k key) *openai.Client {
+	t, bearer := transport{query: a.query, auth: http.Header{}}, k.value
+	// Azure wants a key in a header of its own, but an Entra token (a JWT) as a bearer.
+	if a.isAzure() && bearer != "" && !strings.HasPrefix(bearer, "eyJ") {
+		t.auth.Set(openai.AzureAPIKeyHeader, bearer)
+		bearer = ""
+	}
+	if a.user != nil && bearer == "" {
+		t.auth.Set("Authorization", "Basic "+a.basicAuth())
+	}
+	config := openai.DefaultConfig(bearer)
+	config.BaseURL, config.HTTPClient = a.String(), t
+	return openai.NewClientWithConfig(config)
+}
+
+// Do implements openai.HTTPDoer.
+func (t transport) Do(req *http.Request) (*http.Response, error) {
+	x, _ := req.Context().Value(exchangeKey{}).(*exchange)
+	if err := t.prepare(req, x); err != nil {
+		return nil, err
+	}
+	resp, err := httpClient().Do(req)
+	if err != nil {
+		return nil, err
+	}
+	body, err := readAll(io.LimitReader(resp.Body, maxReplyMiB<<20+1), resp.ContentLength)
+	_ = resp.Body.Close() // all that matters has been read
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > maxReplyMiB<<20 {
+		return nil, errTooLarge
+	}
+	x.response, x.body = resp, body
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	return resp, nil
+}
+
+func (t transport) prepare(req *http.Request, x *exchange) error {
+	body, err := readAll(req.Body, req.ContentLength)
+	if err != nil {
+		return err
+	}
+	if body, err = x.patch(body); err != nil {
+		return err
+	}
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	req.URL.RawQuery = t.query
+	for name, values := range t.auth {
+		req.Header[name] = values
+	}
+	return nil
+}
+
+// readAll is io.ReadAll with one allocation where size is right.
+func readAll(r io.Reader, size int64) ([]byte, error) {
+	buf := bytes.NewBuffer(make([]byte, 0, min(size, 1<<20)+bytes.MinRead))
+	_, err := buf.ReadFrom(r)
+	return buf.Bytes(), err
+}
