@@ -46,7 +46,7 @@ func quoted(text string, quote byte) string {
 // interpolation or make another escape.
 func fragileInCode(u unit) bool {
 	if len(u.raw) == 1 {
-		return strings.Contains(`"'${\`, u.raw)
+		return strings.ContainsAny(u.raw, `"'${\`)
 	}
 	return u.raw[0] == '\\' && '0' <= u.raw[1] && u.raw[1] <= '7'
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-const maxFileBytes = 4 << 20
+const maxFileBytes = 1 << 20
 
 // A file is a file's text, with its line ends as they are on disk.
 type file struct {
@@ -33,12 +33,12 @@ func readFile(root, name string) (file, error) {
 		return file{}, fmt.Errorf("%s: cannot read the prompt: %w; `prompt` must name files, relative to the config", name, err)
 	}
 	if len(data) > maxFileBytes {
-		return file{}, fmt.Errorf("%s: the file is larger than the limit of %d MiB; move the prompt to a file of its own", name, maxFileBytes>>20)
+		return file{}, fmt.Errorf("%s: the file is larger than the limit of %d MiB; check that it is the prompt, or split it", name, maxFileBytes>>20)
 	}
 	f := file{name: name, encoding: encodingOf(data)}
 	f.text, err = f.encoding.NewDecoder().String(string(data))
 	if again, _ := f.bytes(); err != nil || !bytes.Equal(again, data) || strings.Contains(f.text, "\x00") {
-		return file{}, f.errorf(strings.IndexAny(f.text, "\x00"+string(utf8.RuneError)), "this is not UTF-8 text; save the file as UTF-8")
+		return file{}, f.errorf(strings.IndexAny(f.text, "\x00"+string(utf8.RuneError)), "this is not UTF-8 text; save the file as UTF-8, with no NUL bytes")
 	}
 	return f, nil
 }

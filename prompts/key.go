@@ -12,10 +12,10 @@ import (
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
 
-// A step is one piece of a key: a name or index, or any of them.
+// A step is one piece of a key: a name or index, or every one of them.
 type step struct {
-	name string
-	any  bool
+	name  string
+	every bool
 }
 
 var stepPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -29,7 +29,7 @@ func parseKey(key string) ([]step, error) {
 		if m == nil {
 			return nil, fmt.Errorf(`cannot read the key %q at %q; write it like agent.system, tools[0].description, [*].description or ["a.b"].text`, key, rest)
 		}
-		steps = append(steps, step{name: m[1] + m[2] + m[3], any: m[2]+m[3] == "*"})
+		steps = append(steps, step{name: m[1] + m[2] + m[3], every: m[2]+m[3] == "*"})
 		rest = rest[len(m[0]):]
 	}
 	return steps, nil
@@ -52,6 +52,9 @@ func findKey(f file, key string) ([]slot, error) {
 	root, err := yamlfile.Parse(f.name, []byte(f.text))
 	if err != nil {
 		return nil, err
+	}
+	if root.IsNull() {
+		return nil, root.Errorf("the file is empty, so the key %q matches nothing", key)
 	}
 	places := []place{{Node: root}}
 	for _, st := range steps {
@@ -84,7 +87,7 @@ func (st step) from(places []place, key string) ([]place, error) {
 	for _, p := range places {
 		for _, child := range p.children() {
 			names = append(names, child.name)
-			if st.any || st.name == child.name || st.name == child.index {
+			if st.every || st.name == child.name || st.name == child.index {
 				next = append(next, child)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 
 func openJavaScript(s *scanner, i int) *quoting {
 	quote := s.src[i : i+1]
-	if !strings.Contains("`\"'", quote) {
+	if !strings.ContainsAny(quote, "`\"'") {
 		return nil
 	}
 	template := quote == "`"
@@ -63,7 +63,7 @@ func javaScriptEscape(l *literal, src string) int {
 		}
 		return l.put(text, m[0])
 	}
-	if strings.Contains("bfnrtvx", src[1:2]) {
+	if strings.ContainsAny(src[1:2], "bfnrtvx") {
 		return l.standard(src)
 	}
 	c := firstChar(src[1:])

@@ -2,6 +2,7 @@ package prompts
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -99,8 +100,7 @@ func (s *scanner) formatted(chain []literal) []literal {
 		return chain
 	}
 	bracketed := strings.Contains(after[:len(after)-len(call)], ")")
-	for i := len(chain) - 1; i >= 0; i-- {
-		l := chain[i]
+	for i, l := range slices.Backward(chain) {
 		if again := s.literal(l.start, s.pythonQuoting(strings.TrimSuffix(l.opener, l.closer), l.closer, true)); !again.open && again.end == l.end {
 			chain[i] = *again
 		}

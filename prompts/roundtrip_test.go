@@ -139,8 +139,9 @@ func TestLiteralsEvaluateToTheirText(t *testing.T) {
 						for _, code := range s.code {
 							s.Text = strings.Replace(s.Text, code, "X", 1)
 						}
-						file := get(t, root, c.file)
-						region := file[strings.LastIndex(file[:strings.Index(file, "promptopt:begin")], "\n")+1 : nextLine(file, strings.Index(file, "promptopt:end"))]
+						f := file{text: get(t, root, c.file)}
+						start, end, _ := f.region("s") // it has just been read back
+						region := f.text[start:end]
 						items, want = append(items, fmt.Sprintf(c.item, region)), append(want, s.Text)
 					}
 				})

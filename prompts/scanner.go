@@ -133,7 +133,7 @@ func endsOperand(token string) bool {
 	case "return", "typeof", "case", "in", "of", "else", "void", "await", "yield", "throw":
 		return false
 	}
-	return len(token) > 1 || isWord(token[0]) || strings.Contains(")]}", token)
+	return len(token) > 1 || isWord(token[0]) || strings.ContainsAny(token, ")]}")
 }
 
 // regexpSize returns the size of the regular expression that src starts with,
@@ -210,8 +210,8 @@ func (s *scanner) slot(chain []literal) slot {
 	if s.python {
 		chain = s.formatted(slices.Clone(chain))
 	}
-	var all spelling
 	start := chain[0].start + len(chain[0].opener)
+	all := spelling{units: make([]unit, 0, chain[len(chain)-1].end-start)}
 	end := start
 	for _, l := range chain {
 		all.lead += s.src[end : l.start+len(l.opener)]

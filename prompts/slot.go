@@ -60,7 +60,7 @@ func textSlot(f file, name string, start, end int) slot {
 	return slot{Part: Part{name, normalize(raw)}, start: start, end: end, spell: func(text string) ([]string, error) {
 		eol := f.eol()
 		plain := &style{escape: func(text, _ string) string { return strings.ReplaceAll(text, "\n", eol) }}
-		var s spelling
+		s := spelling{units: make([]unit, 0, len(raw)+1)}
 		for rest := raw; rest != ""; {
 			rest = rest[s.addChar(rest, plain):]
 		}

@@ -110,7 +110,7 @@ func TestReadErrors(t *testing.T) {
 		{Spec{File: "run"}, "#!/bin/sh\n", "move the prompt to a text file"},
 		{Spec{File: "a.json"}, "{}", "key: "},
 		{Spec{File: "a.md"}, "a\ncaf\xe9", "a.md:2: this is not UTF-8"},
-		{Spec{File: "a.md"}, strings.Repeat("x", maxFileBytes+1), "limit of 4 MiB"},
+		{Spec{File: "a.md"}, strings.Repeat("x", maxFileBytes+1), "limit of 1 MiB"},
 		{Spec{"a.md", "sytem", ""}, "promptopt:begin system\n", `did you mean "system"`},
 		{Spec{"a.md", "s", ""}, "\npromptopt:begin s\npromptopt:end-keep\n", "a.md:2: the region \"s\" is never closed"},
 		{Spec{"a.md", "s", ""}, strings.Repeat("promptopt:begin s\npromptopt:end\n", 2), "a.md:3: a second region"},

@@ -27,6 +27,9 @@ func parseJSON(file string, text []byte) (Node, error) {
 		if strings.Contains(bad.Error(), "max depth") {
 			return Node{}, tooDeep(at)
 		}
+		if err := pasted(file, text, at.line); err != nil {
+			return Node{}, err
+		}
 		return Node{}, at.Errorf("this is not valid JSON: %v; check the quotes, commas and brackets (JSON has no comments, and no comma after a last item)", bad)
 	}
 	p := jsonParser{Decoder: json.NewDecoder(bytes.NewReader(text)), file: file, text: text, line: 1, column: 1}

@@ -16,6 +16,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -64,7 +65,7 @@ func Parse(name string, data []byte) (Node, error) {
 		return Node{}, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
 	if line := firstBadLine(text); line > 0 {
-		return Node{}, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", name, line)
+		return Node{}, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8, with no NUL bytes", name, line)
 	}
 	if json.Valid(text) || strings.HasSuffix(strings.ToLower(name), ".json") {
 		return parseJSON(name, text)
@@ -81,6 +82,24 @@ func firstBadLine(text []byte) int {
 		}
 	}
 	return 0
+}
+
+// pasted names what a syntax error's lines hold that is hard to see, or comes
+// with copying from a page. It returns nil when they hold nothing of the kind.
+func pasted(file string, text []byte, lines ...int) error {
+	at := Node{file: file}
+	for line := range strings.Lines(string(text)) {
+		if at.line++; !slices.Contains(lines, at.line) {
+			continue
+		}
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return at.Errorf("this line is a Markdown code fence; remove it and the closing one")
+		case strings.HasPrefix(line, "\u00a0"), strings.Contains(line, ":\u00a0"), strings.Contains(line, "-\u00a0"):
+			return at.Errorf("this line has a non-breaking space (U+00A0); type an ordinary space in its place")
+		}
+	}
+	return nil
 }
 
 func tooDeep(n Node) error {

@@ -136,6 +136,9 @@ func syntaxError(file string, text []byte, err error) error {
 	if strings.Contains(message, "max depth") {
 		return tooDeep(at)
 	}
+	if err := pasted(file, text, at.line, at.line-1, bad.ContextMark.Line); err != nil {
+		return err
+	}
 	if from := bad.ContextMark.Line; from > 0 && from != at.line {
 		message += fmt.Sprintf(" (%s that starts on line %d)", bad.ContextMsg, from)
 	}

@@ -54,9 +54,9 @@ func TestJSON(t *testing.T) {
 }
 
 func TestBadFiles(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := 1; i < 60; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for text, want := range map[string][]string{
 		"a: 1\nb: 2\na: 3":           {"f.yaml:3:", "line 1"},
@@ -70,8 +70,10 @@ func TestBadFiles(t *testing.T) {
 		"a: !important thing":        {"f.yaml:1:", "tag"},
 		"a: 1\nb: caf\xe9":           {"f.yaml:2:", "UTF-8"},
 		"a: 1\nb: \x1b[0m":           {"f.yaml:2:", "control"},
+		"```yaml\na: 1\n```":         {"f.yaml:1:", "code fence"},
+		"a: 1\nb:\u00a02\nc: 3":      {"f.yaml:2:", "non-breaking"},
 		"a: &a [*a]":                 {"own anchor"},
-		bomb:                         {"limit of 64 MiB"},
+		string(bomb):                 {"limit of 64 MiB"},
 		strings.Repeat("[", 1e6):     {"limit of 100"},
 		strings.Repeat("- ", 200):    {"limit of 100"},
 		strings.Repeat("x", 1<<24+1): {"limit of 16 MiB"},
