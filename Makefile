@@ -18,6 +18,7 @@ lint:
 
 test: lint
 	go test $(PKGS)
+	examples/demo/with-model --small go test -count=1 -tags realmodel -run RealModel ./cmd/...
 
 demo:
 	@examples/demo/run
