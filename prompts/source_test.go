@@ -13,6 +13,7 @@ import (
 type failer interface{ Fatal(...any) }
 
 func put(t failer, root, name, text string) {
+	_ = os.Remove(filepath.Join(root, name)) // overwriting makes some file systems wait for the disk
 	if err := os.WriteFile(filepath.Join(root, name), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
