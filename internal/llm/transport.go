@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strings"
@@ -133,9 +134,7 @@ func (t transport) prepare(req *http.Request, x *exchange) error {
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	req.URL.RawQuery = t.query
-	for name, values := range t.auth {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, t.auth)
 	return nil
 }
 
