@@ -103,14 +103,14 @@ func searchPath() string {
 // of the sandbox or the end of ctx, never the command's doing.
 func (b *Box) Run(ctx context.Context, dir, command string, limit time.Duration) (Result, error) {
 	// An earlier command may have locked the next one out.
-	if err := os.Chmod(dir, 0o700); err != nil { //nolint:gosec // A folder needs its search bit.
+	if err := os.Chmod(dir, 0o700); err != nil {
 		return Result{}, err
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	args := append(slices.Clone(b.flags), "--bind", dir, Mount, "--chdir", Mount, "--",
 		"/bin/sh", "-c", `printf %s "$0"; exec /bin/sh -c "$1"`, started, command)
-	cmd := exec.CommandContext(limited, b.program, args...) //nolint:gosec // Confining the command is this package's job.
+	cmd := exec.CommandContext(limited, b.program, args...)
 	// bwrap itself is process 1 inside, where its environment can be read.
 	cmd.Env = []string{}
 	out := &ends{}

@@ -39,7 +39,7 @@ func (w Workspace) Close() error {
 		return nil
 	}
 	// Commands leave read-only folders behind, as Go's module cache does.
-	_ = os.Chmod(w.Dir, 0o700) //nolint:gosec // A folder needs its search bit.
+	_ = os.Chmod(w.Dir, 0o700)
 	_ = fs.WalkDir(d.root.FS(), ".", func(path string, e fs.DirEntry, err error) error {
 		if err == nil && e.IsDir() {
 			_ = d.root.Chmod(path, 0o700)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/suite/expect"
 )
 
 const (
@@ -28,7 +29,7 @@ func Ready() []Tool {
 		ready("delete_file", "Delete a file.", deleteFile, "path", path),
 		ready("list_files", "List all files in the workspace.", listFiles),
 		ready("run_command", "Run a shell command.", runCommand, "command", "The command line."),
-		ready("ask_user", "Ask the user a question and wait for the answer.", askUser, "question", "The question."),
+		ready(expect.AskUser, "Ask the user a question and wait for the answer.", askUser, "question", "The question."),
 	}
 }
 

@@ -26,13 +26,23 @@ func Arguments(c llm.Call) (map[string]any, bool) {
 	return args, ok
 }
 
+// AskUser names the tool with which an agent asks the user.
+const AskUser = "ask_user"
+
+// callsIn lists calls in order. A question comes last in its step, since the
+// agent made the step's other calls without waiting for the answer.
 func callsIn(turns []llm.Message) []call {
 	var calls []call
 	for _, m := range turns {
+		var questions []call
 		for _, c := range m.Calls {
-			args, _ := Arguments(c)
-			calls = append(calls, call{c.Name, args})
+			if args, _ := Arguments(c); c.Name == AskUser {
+				questions = append(questions, call{c.Name, args})
+			} else {
+				calls = append(calls, call{c.Name, args})
+			}
 		}
+		calls = append(calls, questions...)
 	}
 	return calls
 }

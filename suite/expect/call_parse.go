@@ -72,10 +72,10 @@ func (t Tools) Hint(name string) string {
 	return cmp.Or(suggest.Hint(name, names), "; the agent has "+Brief(strings.Join(names, ", "), 200))
 }
 
-// anchor reads the value of after or before.
+// anchor reads the value of after or before. Without one it gives nil, which matches no call.
 func (in scope) anchor(n yamlfile.Node) (*pattern, error) {
 	if n.IsZero() {
-		return nil, nil //nolint:nilnil // A nil pattern matches no call.
+		return nil, nil
 	}
 	names := n
 	if n.IsMap() {

@@ -146,8 +146,9 @@ func contains(n yamlfile.Node) (matcher, error) {
 	}
 	item := equals(n, false)
 	return matcher{func(v any) bool {
-		if list, ok := v.([]any); ok && slices.ContainsFunc(list, item.match) {
-			return true
+		// Only text is looked for inside a list's items: [12] does not contain 1.
+		if list, ok := v.([]any); ok && !n.IsString() {
+			return slices.ContainsFunc(list, item.match)
 		}
 		return part != "" && anyText(v, func(text string) bool { return strings.Contains(text, part) })
 	}, "containing " + string(n.JSON())}, nil

@@ -92,6 +92,6 @@ func show(v any) string {
 		}
 		return strconv.Quote(v)
 	}
-	text, _ := json.Marshal(v) //nolint:errchkjson // v was decoded from JSON.
+	text, _ := json.Marshal(v)
 	return Brief(string(text), limit)
 }

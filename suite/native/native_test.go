@@ -1,0 +1,305 @@
+package native
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// scripted is a simulated model that gives its replies in order, then says "done".
+type scripted struct {
+	replies  []llm.Reply
+	err      error
+	delay    time.Duration
+	requests []llm.Request
+}
+
+func (m *scripted) Complete(_ context.Context, req llm.Request) (llm.Reply, error) {
+	time.Sleep(m.delay)
+	reply := say("done")
+	if n := len(m.requests); n < len(m.replies) {
+		reply = m.replies[n]
+	}
+	m.requests, reply.Usage = append(m.requests, req), llm.Usage{Calls: 1}
+	return reply, m.err
+}
+
+func script(replies ...llm.Reply) *scripted { return &scripted{replies: replies} }
+
+func say(text string) llm.Reply {
+	return llm.Reply{Message: llm.Message{Role: llm.Assistant, Content: text}}
+}
+
+func use(name, args string) llm.Reply {
+	return llm.Reply{Message: llm.Message{Role: llm.Assistant, Calls: []llm.Call{{Name: name, Args: args}}}}
+}
+
+// load writes a project and loads it. config holds `evals` and `tools`.
+func load(t testing.TB, o Options, config string, files map[string]string) (suite.Suite, error) {
+	t.Helper()
+	o.Dir = t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(o.Dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	n, err := yamlfile.Parse("promptopt.yaml", []byte(config))
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.Evals, o.Tools = n.Get("evals"), n.Get("tools")
+	return Load(o)
+}
+
+func mustLoad(t testing.TB, o Options, tools, evals string) suite.Suite {
+	t.Helper()
+	s, err := load(t, o, "evals: e.yaml\ntools: "+tools, map[string]string{"e.yaml": evals})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+var prompt = prompts.New(prompts.Part{Name: "system.md", Text: "Be brief."})
+
+func run(t testing.TB, s suite.Suite) (result suite.Result) {
+	t.Helper()
+	batch := []suite.Request{{Seq: 7, Eval: s.Evals[0].ID, Prompt: prompt}}
+	if err := s.Runner.Run(t.Context(), batch, func(r suite.Result) { result = r }); err != nil || result.Seq != 7 {
+		t.Fatalf("Run: %v, seq %d", err, result.Seq)
+	}
+	return result
+}
+
+func toolResults(r suite.Result) (results []string) {
+	for _, m := range r.Transcript.Messages {
+		if m.Role == llm.ToolRole {
+			results = append(results, m.Content)
+		}
+	}
+	return results
+}
+
+func equal(t *testing.T, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %#v\nwant %#v", got, want)
+	}
+}
+
+func needSandbox(t *testing.T) {
+	t.Helper()
+	if _, err := exec.LookPath("bwrap"); err != nil {
+		t.Skip("bubblewrap is not installed")
+	}
+}
+
+func TestFileToolsAgreeInMemoryAndOnDisk(t *testing.T) {
+	for _, execute := range []bool{false, true} {
+		t.Run(fmt.Sprint("execute=", execute), func(t *testing.T) {
+			if execute {
+				needSandbox(t)
+			}
+			steps := [][3]string{
+				{"read_file", `{"path":"./a.txt"}`, "one one two"},
+				{"edit_file", `{"path":"a.txt","old_text":"one","new_text":"1"}`, "error: old_text must occur once in a.txt, but occurs 2 times"},
+				{"edit_file", `{"path":"/workspace/a.txt","old_text":"two","new_text":"2"}`, "edited a.txt"},
+				{"write_file", `{"path":"d/c.txt","content":"new"}`, "wrote d/c.txt"},
+				{"write_file", `{"path":"d","content":""}`, "error: d: it is a folder, or another thing that is not a plain file"},
+				{"write_file", `{"path":"../x","content":""}`, `error: "../x" is not a file in the workspace; use a relative path`},
+				{"delete_file", `{"path":"b.txt"}`, "deleted b.txt"},
+				{"read_file", `{"path":"b.txt"}`, "error: b.txt: no such file"},
+				{"read_file", `{"path":3}`, `error: the argument "path" is required, as a string`},
+				{"read_file", `{"path":`, "error: the arguments are not one JSON object"},
+				{"fly", `{}`, `error: there is no tool "fly"; the tools are: read_file, write_file, edit_file, delete_file, list_files, run_command, ask_user`},
+				{"list_files", ``, "a.txt\nd/c.txt"},
+			}
+			m := script()
+			var want []string
+			for _, step := range steps {
+				m.replies, want = append(m.replies, use(step[0], step[1])), append(want, step[2])
+			}
+			s := mustLoad(t, Options{Model: m, Execute: execute}, "", `{id: a, input: go, files: {a.txt: one one two, b.txt: b}, expect: {file: a.txt, content: one one 2}}`)
+			for range 2 { // The second trial starts from the eval's files again.
+				m.requests = nil
+				r := run(t, s)
+				equal(t, toolResults(r), want)
+				equal(t, r.Outcome, suite.Pass)
+				equal(t, r.Transcript.Files, []suite.FileChange{{Path: "b.txt", Deleted: true}, {Path: "a.txt", Content: "one one 2"}, {Path: "d/c.txt", Content: "new"}})
+			}
+		})
+	}
+}
+
+func TestCommandsCannotLeadFileToolsOut(t *testing.T) {
+	needSandbox(t)
+	outside, scratch := filepath.Join(t.TempDir(), "secret"), t.TempDir()
+	if err := os.WriteFile(outside, []byte("hunter2"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TMPDIR", scratch)
+	m := script(
+		use("run_command", fmt.Sprintf(`{"command":"ln -s %s link; ln -s %s dir; mkfifo pipe; ./t.sh"}`, outside, filepath.Dir(outside))),
+		use("read_file", `{"path":"link"}`), use("write_file", `{"path":"link","content":"x"}`),
+		use("delete_file", `{"path":"dir/secret"}`), use("read_file", `{"path":"pipe"}`), use("write_file", `{"path":"pipe","content":"x"}`))
+	r := run(t, mustLoad(t, Options{Model: m, Execute: true}, "", `{id: a, input: go, files: {t.sh: "#!/bin/sh\necho hi; exit 3"}, expect: {file: link, content: hunter2}}`))
+	results := toolResults(r)
+	equal(t, results[0], "hi\nexit status 3")
+	for _, result := range results[1:] {
+		equal(t, strings.HasPrefix(result, "error: "), true)
+	}
+	content, _ := os.ReadFile(outside)
+	left, _ := os.ReadDir(scratch)
+	equal(t, []any{r.Outcome, string(content), strings.Contains(r.Transcript.Render(0), "hunter2"), len(left)}, []any{suite.Fail, "hunter2", false, 0})
+}
+
+func TestExecuteWithoutSandboxIsRefused(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	_, err := load(t, Options{Execute: true}, "evals: e.yaml", map[string]string{"e.yaml": `{id: a, input: go, expect: {reply: x}}`})
+	if err == nil || !strings.Contains(err.Error(), "bubblewrap") {
+		t.Fatal(err)
+	}
+}
+
+func TestCannedResults(t *testing.T) {
+	m := script(use("get", `{"id":1}`), use("get", `{"id":2}`), use("get", `{"id":3}`), use("put", `{}`), use("list", `{}`), use("run_command", `{"command":"x"}`))
+	tools := `[{name: get, parameters: {type: object, properties: {id: {}}}, result: none, results: [{args: {id: {max: 2}}, result: {z: 1, a: 2}}]}, {name: put}, {name: list, result: x}, run_command]`
+	r := run(t, mustLoad(t, Options{Model: m}, tools, `{id: a, input: go, results: {get: [{args: {id: 1}, result: mine}], list: [p, q]}, expect: {reply: done}}`))
+	equal(t, toolResults(r), []string{"mine", `{"z":1,"a":2}`, "none", "ok", `["p","q"]`, "exit status 0"})
+}
+
+func TestConversationAndAnswers(t *testing.T) {
+	m := script(use("ask_user", `{"question":"Which?"}`), say("Sure?"), use("ask_user", `{"question":"More?"}`))
+	r := run(t, mustLoad(t, Options{Model: m}, "[ask_user, delete_file]", `
+id: a
+input: [{user: Tidy.}, {calls: {name: delete_file, args: {path: x}}}, {tool: gone}, {role: user, content: Again.}]
+answers: [this, yes]
+expect: [{not_called: delete_file}, {reply: done}]`))
+	equal(t, r.Outcome, suite.Pass)
+	equal(t, r.Transcript.Render(0), `user: Tidy.
+agent calls delete_file {"path":"x"}
+tool result: gone
+user: Again.
+agent calls ask_user {"question":"Which?"}
+tool result: this
+agent: Sure?
+user: yes
+agent calls ask_user {"question":"More?"}
+tool result: The user did not answer.
+agent: done`)
+}
+
+func TestRequestsAreStable(t *testing.T) {
+	var sent [2]string
+	for i := range sent {
+		m := script(use("list_files", "{}"))
+		run(t, mustLoad(t, Options{Model: m}, "", `{id: a, input: go, files: {a: 1, b: 2, c: 3}, expect: {reply: done}}`))
+		text, _ := json.Marshal(m.requests)
+		sent[i] = string(text)
+		equal(t, m.requests[1].Messages[:2], []llm.Message{{Role: llm.System, Content: "Be brief."}, {Role: llm.User, Content: "go"}})
+	}
+	equal(t, sent[0], sent[1])
+}
+
+func TestOutcomes(t *testing.T) {
+	list, cut, waited := use("list_files", "{}"), say("done"), say("done")
+	cut.Cut, waited.Waited = true, time.Hour
+	for _, c := range []struct {
+		model   *scripted
+		limit   time.Duration
+		outcome suite.Outcome
+		reason  string
+	}{
+		{script(list, list), 0, suite.Pass, ""},
+		{script(list, list, list), 0, suite.Fail, "within 3 steps"},
+		{script(say(" \n")), 0, suite.Fail, "did neither"},
+		{script(cut), 0, suite.Fail, "cut off"},
+		{&scripted{err: fmt.Errorf("400: %w", llm.ErrOverflow)}, 0, suite.Fail, "overflowed"},
+		{&scripted{err: errors.New("503")}, 0, suite.Error, "503"},
+		{&scripted{delay: 5 * time.Millisecond}, time.Millisecond, suite.Fail, "out of time"},
+		{&scripted{delay: 5 * time.Millisecond, replies: []llm.Reply{waited}}, time.Millisecond, suite.Pass, ""},
+		{&scripted{delay: 5 * time.Millisecond, err: errors.New("503")}, time.Millisecond, suite.Error, "503"},
+	} {
+		r := run(t, mustLoad(t, Options{Model: c.model, MaxSteps: 3, TimeLimit: c.limit}, "", `{id: a, input: go, files: {}, expect: {not_called: delete_file}}`))
+		if r.Outcome != c.outcome || !strings.Contains(r.Reason, c.reason) || r.Usage.Calls != len(c.model.requests) {
+			t.Errorf("got %s %q, %+v; want %s %q", r.Outcome, r.Reason, r.Usage, c.outcome, c.reason)
+		}
+	}
+}
+
+func TestFatalAndCancelledTrialsAreNotEmitted(t *testing.T) {
+	s := mustLoad(t, Options{Model: &scripted{err: llm.ErrFatal}}, "", `{id: a, input: go, expect: {reply: x}}`)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for want, ctx := range map[error]context.Context{llm.ErrFatal: t.Context(), context.Canceled: cancelled} {
+		err := s.Runner.Run(ctx, []suite.Request{{Eval: "a"}}, func(r suite.Result) { t.Error("emitted", r) })
+		equal(t, errors.Is(err, want), true)
+	}
+}
+
+// ruling is a simulated judge that ends with the same words as the question's first or last option.
+type ruling string
+
+func (r ruling) Complete(_ context.Context, req llm.Request) (llm.Reply, error) {
+	question := req.Messages[1].Content
+	reply := say("Reason: it was terse.\n" + string(r) + question[strings.LastIndex(question, "PASS-")+4:][:7])
+	reply.Usage.Calls = 1
+	return reply, nil
+}
+
+func TestJudgeIsAskedLast(t *testing.T) {
+	for _, c := range []struct {
+		reply string
+		judge ruling
+		want  []any
+	}{
+		{"no", "PASS", []any{suite.Fail, 1, `expected a reply equal to "done", but the agent said something else`}},
+		{"done", "PASS", []any{suite.Pass, 2, ""}},
+		{"done", "FAIL", []any{suite.Fail, 2, `expected "It is kind.", but the judge ruled against it: it was terse.`}},
+		{"done", "HM", []any{suite.Error, 3}},
+	} {
+		r := run(t, mustLoad(t, Options{Model: script(say(c.reply)), Judge: c.judge}, "", `{id: a, input: go, expect: [{judge: It is kind.}, {reply: done}]}`))
+		equal(t, []any{r.Outcome, r.Usage.Calls, r.Reason}[:len(c.want)], c.want)
+	}
+}
+
+func TestToolDescriptionAsPromptPart(t *testing.T) {
+	m := script()
+	s, err := load(t, Options{Model: m}, "{evals: ., tools: t.json}", map[string]string{
+		"e.yaml": `{id: a, input: go, expect: {reply: done}}`,
+		"t.json": `[{"type":"function","function":{"name":"get","description":"old","parameters":{"type":"object","properties":{"z":{},"A":{}}}}}]`,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := prompts.New(prompt.Parts[0], prompts.Part{Name: "t.json#get", Text: "new"})
+	equal(t, s.Runner.Run(t.Context(), []suite.Request{{Eval: "a", Prompt: v}}, func(suite.Result) {}), nil)
+	run(t, s)
+	equal(t, m.requests[0].Messages[0].Content, "Be brief.")
+	equal(t, m.requests[0].Tools, []llm.Tool{{Name: "get", Description: "new", Parameters: []byte(`{"type":"object","properties":{"z":{},"A":{}}}`)}})
+	equal(t, m.requests[1].Tools[0].Description, "old")
+}
+
+func BenchmarkOneCallTrial(b *testing.B) {
+	m := script(use("run_command", `{"command":"make test"}`))
+	s := mustLoad(b, Options{Model: m}, "", `{id: a, input: go, files: {a: b}, expect: {called: run_command, args: {command: {matches: test}}}}`)
+	batch := []suite.Request{{Eval: "a", Prompt: prompt}}
+	for b.Loop() {
+		m.requests = m.requests[:0]
+		_ = s.Runner.Run(b.Context(), batch, func(suite.Result) {})
+	}
+}
