@@ -1,0 +1,169 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+)
+
+// AttemptOf sums up an attempt.
+func AttemptOf(a optimizer.Attempt) Attempt {
+	return Attempt{
+		N: a.N, ID: a.Candidate, Gist: gist(a.Edits), Reason: a.Reason,
+		Verdict: a.Report.Verdict, Refused: a.Refused, Cause: a.Report.Cause, Culprit: a.Report.Culprit,
+	}
+}
+
+// gist leaves out the text that an edit repeats only to say where it goes.
+func gist(edits []prompts.Edit) string {
+	var pieces []string
+	for _, e := range edits {
+		added := strings.TrimSpace(strings.Replace(e.Replace, e.Find, " ", 1))
+		pieces = append(pieces, cmp.Or(added, "(removes) "+e.Find))
+	}
+	return strings.Join(strings.Fields(strings.Join(pieces, " … ")), " ")
+}
+
+func candidateOf(a optimizer.Attempt, base, v prompts.Version) *Candidate {
+	c := &Candidate{
+		Attempt: AttemptOf(a), Run: a.Run, Target: a.Target, Diagnosis: a.Diagnosis,
+		Diff: DiffOf(base, v), Settings: a.Report.Settings, Evals: []Comparison{},
+		Shown: []string{}, Caveats: []string{},
+	}
+	for _, m := range a.Report.Evals {
+		c.Evals = append(c.Evals, Comparison{
+			ID: m.ID, Target: m.Target, Critical: m.Critical, Before: TallyOf(m.Old), After: TallyOf(m.New), Status: m.Status,
+			Quiet: !m.Target && m.ID != c.Culprit && (m.Status == gate.Held || m.Status == "") && m.New.Fail+m.New.Error+m.New.Skip == 0,
+		})
+	}
+	slices.SortStableFunc(c.Evals, func(a, b Comparison) int { return a.rank() - b.rank() })
+	c.explain(a.Report.Guards())
+	return c
+}
+
+func (c Comparison) rank() int {
+	return slices.Index([]bool{c.Target, c.Status == gate.Fell, c.Status == gate.Improved, !c.Quiet, true}, true)
+}
+
+// Word is the status as people read it.
+func (c Comparison) Word() string {
+	return cmp.Or(strings.ReplaceAll(string(c.Status), "-", " "), "not settled")
+}
+
+// Fold parts the evals that a reviewer should see from the quiet guards, when
+// there are enough of those to be in the way.
+func (c *Candidate) Fold() (open, folded []Comparison) {
+	const fits = 8
+	i := slices.IndexFunc(c.Evals, func(e Comparison) bool { return e.Quiet })
+	if len(c.Evals) <= fits || i < 0 || i == len(c.Evals)-1 {
+		return c.Evals, nil
+	}
+	return c.Evals[:i], c.Evals[i:]
+}
+
+func (c *Candidate) ids(keep func(Comparison) bool) []string {
+	var ids []string
+	for _, e := range c.Evals {
+		if keep(e) {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids
+}
+
+// With lists the evals that have a status.
+func (c *Candidate) With(s gate.Status) []string {
+	return c.ids(func(e Comparison) bool { return e.Status == s })
+}
+
+func (c *Candidate) shown(format string, args ...any) {
+	c.Shown = append(c.Shown, fmt.Sprintf(format, args...))
+}
+
+func (c *Candidate) caveat(format string, args ...any) {
+	c.Caveats = append(c.Caveats, fmt.Sprintf(format, args...))
+}
+
+// explain states the gate's promise only for an accepted candidate, since no
+// other verdict carries it.
+func (c *Candidate) explain(guards int) {
+	switch {
+	case c.Refused:
+		c.caveat("The edit was refused before any trial: %s", c.Reason)
+	case c.Verdict == gate.Accepted:
+		c.explainTarget()
+		c.explainGuards(guards)
+	case c.Verdict == gate.Rejected:
+		c.explainRejection()
+	default:
+		c.caveat("Nothing was proved (%s), so a drop of any size could have been missed.", c.Reason)
+	}
+	if ids := c.With(gate.Improved); len(ids) > 0 {
+		c.shown("Improved: %s.", List(ids))
+	}
+	if ids := c.With(gate.LeftOut); len(ids) > 0 {
+		c.caveat("Left out, since the old prompt skips them too: %s.", List(ids))
+	}
+	if ids := c.With(gate.NothingToLose); len(ids) > 0 {
+		c.caveat("Failing too often before to have anything to lose: %s.", List(ids))
+	}
+}
+
+func (c *Candidate) explainTarget() {
+	green := Percent(c.Settings.Green)
+	switch targets := len(c.ids(func(e Comparison) bool { return e.Target })); targets {
+	case 0:
+	case 1:
+		c.shown("%s passes at least %s of the time.", c.Target, green)
+		c.caveat("The fix was shown on one input: %s has no holdouts.", c.Target)
+	default:
+		c.shown("%s passes at least %s of the time, on its own input and on %s that the rewriter never saw.", c.Target, green, Count(targets-1, "holdout"))
+	}
+}
+
+func (c *Candidate) explainGuards(n int) {
+	s, noun := c.Settings, "guard"
+	if c.Target == "" {
+		noun = "eval"
+	}
+	switch n {
+	case 0:
+		c.caveat("There were no guards, so nothing is known of what else changed.")
+	case 1:
+		c.shown("The one %s did not fall by %s or more.", noun, points(s.Margin))
+	default:
+		c.shown("None of the %s fell by %s or more, nor their mean by %s.", Count(n, noun), points(s.Margin), points(min(s.MeanMargin(n), s.Margin)))
+	}
+	critical := c.ids(func(e Comparison) bool { return e.Critical && !e.Target && e.Status != gate.LeftOut })
+	if tight := s.GuardMargin(true); len(critical) > 0 && tight < s.Margin {
+		c.shown("No critical %s (%s) fell by %s or more.", noun, List(critical), points(tight))
+	}
+	if n > 0 {
+		c.caveat("A drop of less than %s on one %s could have been missed.", points(s.Margin), noun)
+	}
+	if len(c.Shown) > 0 {
+		c.caveat("Each claim has at most a %s chance of being made in error, if trials are independent.", Percent(s.Risk))
+	}
+}
+
+func (c *Candidate) explainRejection() {
+	for _, e := range c.Evals {
+		switch {
+		case e.Status == gate.Fell:
+			c.shown("%s fell from %s to %s.", e.ID, e.Before.Fraction(), e.After.Fraction())
+		case c.Cause == gate.TargetRed && e.ID == c.Culprit:
+			c.shown("%s passed %s, too few to be shown green.", e.ID, e.After.Fraction())
+		}
+	}
+	if c.Cause == gate.MeanFell {
+		c.shown("The mean pass rate fell, though no one eval stands out.")
+	}
+	if open := c.ids(func(e Comparison) bool { return e.Status == "" && e.ID != c.Culprit }); len(open) > 0 {
+		c.caveat("The gate stopped there, with %s not settled.", Count(len(open), "other eval"))
+	}
+}

@@ -1,0 +1,110 @@
+package review
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Markdown writes a fix or a check as GitHub-flavoured Markdown.
+func (r Run) Markdown() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## promptopt %s: %s\n", r.Kind, prose(r.Summary))
+	if r.Why != "" {
+		fmt.Fprintf(&b, "\nCause: %s\n", prose(r.Why))
+	}
+	if c := r.Candidate; c != nil {
+		c.markdown(&b)
+	}
+	bullets(&b, "Notes", r.Notes)
+	if r.ID != "" {
+		fmt.Fprintf(&b, "\nRun %s on %s: %s.\n", code(r.ID), code(r.Model), prose(r.Cost.String()))
+	}
+	return b.String()
+}
+
+func (c *Candidate) markdown(b *strings.Builder) {
+	if c.Diff.Unified != "" {
+		diff := Visible(c.Diff.Unified)
+		fmt.Fprintf(b, "\n%[1]sdiff\n%[2]s%[1]s\n", ticks(diff, 3), diff)
+	}
+	open, folded := c.Fold()
+	table(b, open)
+	if len(folded) > 0 {
+		fmt.Fprintf(b, "\n<details><summary>%s with no failure</summary>\n", Count(len(folded), "eval"))
+		table(b, folded)
+		b.WriteString("\n</details>\n")
+	}
+	bullets(b, "Shown", c.Shown)
+	bullets(b, "Caveats", c.Caveats)
+}
+
+func table(b *strings.Builder, evals []Comparison) {
+	if len(evals) == 0 {
+		return
+	}
+	cell := func(t Tally) string {
+		if aside := t.Aside(); aside != "" {
+			return t.Fraction() + " (" + aside + ")"
+		}
+		return t.Fraction()
+	}
+	b.WriteString("\n| eval | before | after | status |\n| --- | ---: | ---: | --- |\n")
+	for _, e := range evals {
+		status := e.Word()
+		if e.rank() < 3 {
+			status = "**" + status + "**"
+		}
+		fmt.Fprintf(b, "| %s | %s | %s | %s |\n", strings.ReplaceAll(code(e.ID), "|", `\|`), cell(e.Before), cell(e.After), status)
+	}
+}
+
+func bullets(b *strings.Builder, title string, items []string) {
+	if len(items) > 0 {
+		fmt.Fprintf(b, "\n**%s**\n\n", title)
+	}
+	for _, item := range items {
+		fmt.Fprintf(b, "- %s\n", prose(item))
+	}
+}
+
+// prose escapes text for the rest of a line. Forges find mentions, references
+// and emoji after they have undone escapes, so a zero-width space parts those.
+func prose(text string) string {
+	var b strings.Builder
+	text = Line(text)
+	first := len(text) - len(strings.TrimLeft(text, "0123456789")) // where a list's marker would end
+	for i, r := range text {
+		switch {
+		case strings.ContainsRune("@#!:", r) && i+1 < len(text) && text[i+1] != ' ':
+			b.WriteString(`\` + string(r) + "&#8203;")
+			continue
+		case strings.ContainsRune("\\`*_[]<>&|~$#", r),
+			i == first && strings.ContainsRune("-+/=.)", r),
+			r == '.' && strings.EqualFold(text[max(i-3, 0):i], "www"):
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+func code(text string) string {
+	text = Line(text)
+	fence := ticks(text, 1)
+	if len(fence) > 1 || text == "" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+// ticks returns a run of backticks that text does not hold.
+func ticks(text string, fewest int) string {
+	run := 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		fewest = max(fewest, run+1)
+	}
+	return strings.Repeat("`", fewest)
+}

@@ -1,0 +1,171 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// The endings of runs that have none in the store.
+const (
+	Running optimizer.Ending = "running"
+	Killed  optimizer.Ending = "killed"
+)
+
+// LoadRun reports on a stored run.
+func LoadRun(s *store.Store, id string) (Run, error) {
+	stored, err := s.Run(id)
+	if err != nil {
+		return Run{}, err
+	}
+	attempts, err := s.Attempts(stored.ID)
+	if err != nil {
+		return Run{}, err
+	}
+	var best *optimizer.Attempt
+	for _, a := range attempts {
+		if a.Candidate == stored.Candidate && !a.Refused {
+			best = &a
+		}
+	}
+	return load(s, stored, attempts, best)
+}
+
+// LoadOutcome reports on a run that has just ended. Where an earlier run had
+// found the fix, the report has that run's id and evidence, and no cost.
+func LoadOutcome(s *store.Store, o optimizer.Outcome) (Run, error) {
+	r, err := load(s, store.Run{Run: o.Run}, o.Attempts, o.Best)
+	if o.Run.Started.IsZero() && o.Best != nil {
+		r.Started = o.Best.At
+		r.Notes = append(r.Notes, fmt.Sprintf("Run %s had found this already, on the same prompt and evals.", r.ID))
+	}
+	return r, err
+}
+
+func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *optimizer.Attempt) (r Run, err error) {
+	r = runOf(stored)
+	for _, a := range attempts {
+		r.Attempts = append(r.Attempts, AttemptOf(a))
+	}
+	if r.Kind == optimizer.KindRun {
+		r.Evals, err = loadRows(s, r.ID)
+	} else if best != nil {
+		r.Candidate, err = LoadCandidate(s, *best)
+	}
+	r.Summary = r.summary()
+	return r, err
+}
+
+// LoadRuns lists the latest runs, newest first, without their evidence.
+func LoadRuns(s *store.Store, limit int) ([]Run, error) {
+	stored, err := s.Runs(limit)
+	runs := make([]Run, len(stored))
+	for i, r := range stored {
+		runs[i] = runOf(r)
+	}
+	return runs, err
+}
+
+func runOf(s store.Run) Run {
+	r := Run{
+		ID: s.ID, Kind: s.Kind, Target: s.Target, Base: s.Base, Model: s.Model, Ending: s.Ending, Why: s.Why,
+		Before: TallyOf(s.Before), Cost: Cost{s.Cost, s.Updated.Sub(s.Started).Seconds()}, Started: s.Started,
+	}
+	if r.Ending == "" {
+		r.Ending = Killed
+		if s.Alive {
+			r.Ending = Running
+		}
+	}
+	r.Summary = r.summary()
+	return r
+}
+
+func loadRows(s *store.Store, run string) ([]Row, error) {
+	tallies, err := s.Tallies(run)
+	rows := make([]Row, len(tallies))
+	for i, t := range tallies {
+		rows[i] = Row{ID: t.Eval, Tally: TallyOf(t.Counts), Failure: commonest(t, suite.Fail), Fault: commonest(t, suite.Error)}
+	}
+	return rows, err
+}
+
+func commonest(t store.Tally, o suite.Outcome) *Reason {
+	for _, r := range t.Reasons {
+		if r.Outcome == o {
+			return &Reason{r.Text, r.Count, r.Trial}
+		}
+	}
+	return nil
+}
+
+// LoadCandidate reports on an attempt that gave a version.
+func LoadCandidate(s *store.Store, a optimizer.Attempt) (*Candidate, error) {
+	base, err := s.Version(a.Base)
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.Version(a.Candidate)
+	if err != nil {
+		return nil, err
+	}
+	return candidateOf(a, base.Version, v.Version), nil
+}
+
+// Unmeasured lists the evals of a run of the suite that have only errors.
+func (r Run) Unmeasured() []string {
+	var ids []string
+	for _, row := range r.Evals {
+		if row.N() == 0 && row.Error > 0 {
+			ids = append(ids, row.ID)
+		}
+	}
+	return ids
+}
+
+func (r Run) summary() string {
+	switch r.Ending {
+	case optimizer.Measured:
+		return r.measured()
+	case optimizer.Fixed:
+		return "Found a fix for " + r.Target
+	case optimizer.AlreadyGreen:
+		return fmt.Sprintf("%s is already green: %s", r.Target, r.Before.Fraction())
+	case optimizer.NotFixed:
+		return fmt.Sprintf("No fix for %s: %s rejected", r.Target, Count(max(r.Cost.Attempts, len(r.Attempts)), "candidate"))
+	case optimizer.Held:
+		return "Nothing regressed"
+	case optimizer.Regressed:
+		if fell := cmp.Or(r.Candidate, &Candidate{}).With(gate.Fell); len(fell) > 0 {
+			return "Regressed: " + List(fell)
+		}
+		return "The suite regressed"
+	case optimizer.Unsettled:
+		return "Undecided: no verdict on " + cmp.Or(r.Target, "the change")
+	case Running:
+		return "Still running"
+	default:
+		return "Stopped before its end"
+	}
+}
+
+func (r Run) measured() string {
+	if len(r.Evals) == 0 {
+		return "Measured"
+	}
+	steady := 0
+	for _, row := range r.Evals {
+		if row.Pass > 0 && row.Fail == 0 {
+			steady++
+		}
+	}
+	summary := fmt.Sprintf("%d of %s had no failure", steady, Count(len(r.Evals), "eval"))
+	if n := len(r.Unmeasured()); n > 0 {
+		summary += fmt.Sprintf("; %d had only errors", n)
+	}
+	return summary
+}

@@ -1,0 +1,181 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+)
+
+const (
+	frameTime = 100 * time.Millisecond
+	// heartbeat is the longest silence off a terminal.
+	heartbeat = 20 * time.Second
+)
+
+// A Narrator tells a run's story as it happens. On a terminal a progress bar
+// stands under the story; elsewhere a line breaks each long silence. Its
+// methods are for one goroutine.
+type Narrator struct {
+	p       *Printer
+	stream  io.Writer
+	started time.Time
+	every   time.Duration
+	// stop ends the bar or the heartbeat, and is nil while there is none.
+	stop func()
+
+	mu       sync.Mutex // guards what follows, and the stream while there is a heartbeat
+	progress optimizer.Progress
+	trying   string
+	spoke    time.Time
+}
+
+// NewNarrator returns a narrator that writes to out. Pause it at the end.
+func NewNarrator(out io.Writer) *Narrator {
+	return &Narrator{p: New(out), stream: out, started: time.Now(), every: heartbeat}
+}
+
+// Observe is for [optimizer.Optimizer.Observe].
+func (n *Narrator) Observe(e optimizer.Event) {
+	if progress, ok := e.(optimizer.Progress); ok {
+		n.mu.Lock()
+		n.progress = progress
+		n.mu.Unlock()
+		n.resume()
+		return
+	}
+	var text strings.Builder
+	p := *n.p
+	p.out = &text
+	trying := p.event(e)
+
+	n.mu.Lock()
+	n.trying, n.spoke = trying, time.Now()
+	if n.p.width == 0 {
+		defer n.mu.Unlock()
+	} else {
+		n.mu.Unlock() // the bar takes it to draw, and a write waits for the bar
+	}
+	fmt.Fprint(n.p.out, text.String())
+}
+
+// event writes what there is to say, and returns the candidate that is now at the gate.
+func (p *Printer) event(e optimizer.Event) (trying string) {
+	switch e := e.(type) {
+	case optimizer.Red:
+		p.hang("", p.say(bold, e.Target)+" "+p.paint(red, "fails:")+" "+review.TallyOf(e.Counts).Fraction()+" on the current prompt")
+	case optimizer.Estimate:
+		p.hang("", p.say(faint, "A fix should take "+review.EstimateOf(e).String()+"."))
+	case optimizer.Trying:
+		if e.Resumed {
+			p.hang("", p.say(faint, "Going on with the candidate that an earlier run left at the gate."))
+		}
+		if gist := review.AttemptOf(e.Attempt).Gist; gist != "" {
+			return fmt.Sprintf(`"%s"`, ansi.Truncate(review.Line(gist), 100, "…"))
+		}
+	case optimizer.Attempt:
+		if e.Target != "" {
+			p.attempt(review.AttemptOf(e), "")
+		}
+	}
+	return ""
+}
+
+// Pause takes the bar off the screen, until the next progress.
+func (n *Narrator) Pause() {
+	if n.stop != nil {
+		n.stop()
+		n.stop = nil
+	}
+}
+
+// End pauses, and parts the story from the report that follows it.
+func (n *Narrator) End() {
+	n.Pause()
+	if !n.spoke.IsZero() {
+		n.p.line()
+	}
+}
+
+func (n *Narrator) resume() {
+	switch {
+	case n.stop != nil:
+	case n.p.width > 0:
+		n.stop = n.startBar()
+	default:
+		n.stop = n.startHeartbeat()
+	}
+}
+
+func (n *Narrator) startBar() (stop func()) {
+	container := mpb.New(mpb.WithOutput(n.stream), mpb.WithRefreshRate(frameTime))
+	bar, err := container.Add(0, mpb.BarFillerFunc(n.drawBar), mpb.BarFillerTrim())
+	if err != nil {
+		return container.Shutdown
+	}
+	n.p.out = container
+	return func() {
+		bar.Abort(true)
+		container.Wait()
+		n.p.out = n.stream
+	}
+}
+
+func (n *Narrator) drawBar(w io.Writer, s decor.Statistics) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	frames, p := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), n.p
+	text := " " + p.paint(cyan, string(frames[int(time.Since(n.started)/frameTime)%len(frames)])) + "  "
+	if total := n.progress.Total; total > 0 {
+		const cells = 24
+		full := min(cells*n.progress.Done/total, cells)
+		text += p.paint(cyan, strings.Repeat("━", full)) + p.paint(faint, strings.Repeat("─", cells-full)) + "  "
+	}
+	text += n.status() + "  " + p.paint(faint, n.trying)
+	_, err := io.WriteString(w, ansi.Truncate(text, s.AvailableWidth-1, "…"))
+	return err
+}
+
+func (n *Narrator) status() string {
+	count := review.Count(n.progress.Done, "trial")
+	if n.progress.Total > 0 {
+		count = fmt.Sprintf("%d of %s", n.progress.Done, review.Count(n.progress.Total, "trial"))
+	}
+	return fmt.Sprintf("%s: %s, %s", review.Line(n.progress.Doing), count, review.Duration(time.Since(n.started)))
+}
+
+func (n *Narrator) startHeartbeat() (stop func()) {
+	done := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(n.every / 20):
+				n.beat()
+			}
+		}
+	})
+	return func() {
+		close(done)
+		beating.Wait()
+	}
+}
+
+func (n *Narrator) beat() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if min(time.Since(n.spoke), time.Since(n.started)) >= n.every {
+		n.p.line("    … ", n.status())
+		n.spoke = time.Now()
+	}
+}

@@ -1,0 +1,163 @@
+package review
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+)
+
+// Count writes a number with its noun: "1 trial", "3,000 trials".
+func Count(n int, noun string) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	if n != 1 {
+		noun += "s"
+	}
+	return digits + " " + noun
+}
+
+// Percent writes a setting such as 0.8 or 0.025 in full.
+func Percent(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) }
+
+// points rounds up, so that a claim about a drop is never stronger than the gate's.
+func points(drop float64) string { return Count(int(math.Ceil(100*drop-1e-9)), "point") }
+
+// List joins names with commas, and cuts a long list short.
+func List(ids []string) string {
+	const most = 12
+	if len(ids) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
+	}
+	return strings.Join(ids, ", ")
+}
+
+// Fraction is "3/12", or a dash when no trial passed or failed.
+func (t Tally) Fraction() string {
+	if t.Rate == nil {
+		return "–"
+	}
+	return fmt.Sprintf("%d/%d", t.Pass, t.N())
+}
+
+// Percent is the rate, which is 0% or 100% only when it is exactly that.
+func (t Tally) Percent() string {
+	if t.Rate == nil {
+		return ""
+	}
+	n := math.Round(100 * *t.Rate)
+	if t.Pass > 0 && t.Fail > 0 {
+		n = min(max(n, 1), 99)
+	}
+	return fmt.Sprintf("%.0f%%", n)
+}
+
+// Range is the interval, "12–45%".
+func (t Tally) Range() string {
+	if t.Rate == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f–%.0f%%", 100*t.Low, 100*t.High)
+}
+
+// Aside names the trials that neither passed nor failed, if there are any.
+func (t Tally) Aside() string {
+	var parts []string
+	if t.Error > 0 {
+		parts = append(parts, Count(t.Error, "error"))
+	}
+	if t.Skip > 0 {
+		parts = append(parts, Count(t.Skip, "skip"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Duration writes a time to the precision that a person cares about.
+func Duration(d time.Duration) string {
+	switch s := int(d.Round(time.Second).Seconds()); {
+	case s < 10:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case s < 60:
+		return fmt.Sprintf("%d s", s)
+	case s < 3600:
+		return fmt.Sprintf("%d min %d s", s/60, s%60)
+	default:
+		return fmt.Sprintf("%d h %d min", s/3600, s/60%60)
+	}
+}
+
+func dollars(d float64) string {
+	if d < 0.1 {
+		return fmt.Sprintf("$%.4f", d)
+	}
+	return fmt.Sprintf("$%.2f", d)
+}
+
+// String is the cost on one line.
+func (c Cost) String() string {
+	parts := []string{Count(c.Trials, "trial")}
+	if c.Errors > 0 {
+		parts[0] += " (" + Count(c.Errors, "error") + ")"
+	}
+	if c.Attempts > 0 {
+		parts = append(parts, Count(c.Attempts, "attempt"))
+	}
+	if u := c.Usage; u.Tokens() > 0 {
+		tokens := Count(u.Tokens(), "token")
+		if u.Estimated {
+			tokens = "about " + tokens
+		}
+		if u.Cached > 0 {
+			tokens += fmt.Sprintf(" (%d%% cached)", 100*u.Cached/u.Tokens())
+		}
+		parts = append(parts, tokens)
+	}
+	if c.Usage.Dollars > 0 {
+		parts = append(parts, dollars(c.Usage.Dollars))
+	}
+	return strings.Join(append(parts, Duration(time.Duration(c.Seconds*float64(time.Second)))), ", ")
+}
+
+// An Estimate is what a fix is likely to cost if it finds an edit.
+type Estimate struct {
+	Trials int `json:"trials"`
+	// Limit is the budget of trials.
+	Limit int `json:"limit"`
+	// Measured is false when there was no trial to go by. Tokens is then a
+	// guess, and Dollars and Seconds are not known.
+	Measured bool    `json:"measured"`
+	Tokens   int     `json:"tokens"`
+	Dollars  float64 `json:"dollars,omitempty"`
+	Seconds  float64 `json:"seconds,omitempty"`
+}
+
+// EstimateOf restates the optimizer's estimate.
+func EstimateOf(e optimizer.Estimate) Estimate {
+	return Estimate{e.Trials, e.Limit, e.Measured, e.Tokens, e.Dollars, e.Time.Seconds()}
+}
+
+// String is the estimate on one line, to two figures.
+func (e Estimate) String() string {
+	round := func(x float64) int {
+		unit := math.Pow(10, max(math.Floor(math.Log10(x))-1, 0))
+		return int(math.Round(x/unit) * unit)
+	}
+	parts := []string{Count(round(float64(e.Trials)), "trial")}
+	if e.Tokens > 0 {
+		parts = append(parts, Count(round(float64(e.Tokens)), "token"))
+	}
+	if e.Dollars > 0 {
+		parts = append(parts, dollars(e.Dollars))
+	}
+	if e.Seconds >= 90 {
+		parts = append(parts, fmt.Sprintf("%d min", round(e.Seconds/60)))
+	} else if e.Seconds > 0 {
+		parts = append(parts, fmt.Sprintf("%d s", round(math.Ceil(e.Seconds))))
+	}
+	return fmt.Sprintf("about %s; it stops at %s", strings.Join(parts, ", "), Count(e.Limit, "trial"))
+}
