@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/terminal"
+)
+
+type checkFlags struct{ base, model, markdown, junit string }
+
+func (a *app) checkCommand() *cobra.Command {
+	var f checkFlags
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Put your own change to the prompt, tools or model through the gate",
+		Long: `Compares the work tree with a base commit, with every eval as a guard. The change
+supplies the prompt, tool schemas, model name and sampling settings. All else is
+the base's, so a change can neither loosen its own test nor redirect a key.`,
+		Example:           "  promptopt check\n  promptopt check --base origin/main --markdown check.md --junit check.xml\n  promptopt check --model a-newer-model",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Annotations:       map[string]string{resumes: "yes"},
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.check(cmd.Context(), f) },
+	}
+	cmd.Flags().StringVar(&f.base, "base", "", "compare with the commit `REF` (default: HEAD or, with --model, the work tree)")
+	cmd.Flags().StringVar(&f.model, "model", "", "run the change on the model `NAME`, at the base's endpoint")
+	cmd.Flags().StringVar(&f.markdown, "markdown", "", "also write the report to `FILE` as Markdown")
+	cmd.Flags().StringVar(&f.junit, "junit", "", "also write the report to `FILE` as JUnit XML")
+	rigorFlag(cmd)
+	concurrencyFlag(cmd)
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, f checkFlags) error {
+	// The files are written first too: a path that is wrong then costs no
+	// trial, and an earlier report never stands for a check that was killed.
+	stopped := review.Run{Kind: optimizer.KindCheck, Ending: optimizer.Stopped, Summary: "Stopped before its end"}
+	if err := a.writeReports(stopped, f); err != nil {
+		return badInput(err)
+	}
+	report, err := a.gateChange(ctx, f)
+	written := report
+	if err != nil {
+		written = stopped
+		written.Why = a.redact(err.Error())
+	}
+	return a.conclude(report, errors.Join(err, a.writeReports(written, f)))
+}
+
+func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) {
+	work, err := a.open()
+	if err != nil {
+		return review.Run{}, err
+	}
+	scratch, err := os.MkdirTemp("", "promptopt-base-")
+	if err != nil {
+		return review.Run{}, err
+	}
+	defer os.RemoveAll(scratch)
+	c, err := a.loadChange(ctx, work, scratch, f)
+	if err != nil {
+		return review.Run{}, err
+	}
+	if c.before.ID == c.after.ID && c.old.Setup() == c.changed.Setup() {
+		return review.Run{
+			Kind: optimizer.KindCheck, Base: c.before.ID, Model: c.changed.Model, Ending: optimizer.Held, Notes: c.notes, Started: time.Now(),
+			Summary: "Nothing to check: the prompt, tools and model are those of " + cmp.Or(c.ref, "the config"),
+		}, nil
+	}
+	release, err := work.store.Lock("check of " + c.after.ID + " on " + c.before.ID + " with " + c.changed.Model)
+	if err != nil {
+		return review.Run{}, err
+	}
+	defer release()
+	report, err := narrate(ctx, work, c.changed, func(*terminal.Narrator) (optimizer.Outcome, error) {
+		return c.changed.Check(ctx, c.before, c.old.Evals, c.after)
+	}, c.old)
+	report.Notes = append(report.Notes, c.notes...)
+	if err == nil && report.Ending == optimizer.Regressed && report.Candidate.Culprit != "" {
+		report.Next, err = a.toRead(work, report.Candidate)
+	}
+	return report, err
+}
+
+func (a *app) writeReports(r review.Run, f checkFlags) error {
+	if f.markdown != "" {
+		if err := os.WriteFile(a.path(f.markdown), []byte(r.Markdown()), 0o666); err != nil {
+			return err
+		}
+	}
+	if f.junit == "" {
+		return nil
+	}
+	xml, err := r.JUnit()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(a.path(f.junit), xml, 0o666)
+}

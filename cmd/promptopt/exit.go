@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
+)
+
+// A status is an exit status. As an error, it ends a command that has said all
+// that it has to say.
+type status int
+
+const (
+	done     status = 0
+	negative status = 1
+	badUsage status = 2
+	noAnswer status = 3
+)
+
+func (s status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// statusOf is the one table of exit statuses, for endings and for errors.
+func statusOf(ending optimizer.Ending, err error) status {
+	if s, ok := errors.AsType[status](err); ok {
+		return s
+	}
+	switch {
+	case errors.Is(err, optimizer.ErrInput), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
+		return badUsage
+	case err != nil:
+		return noAnswer
+	}
+	switch ending {
+	case optimizer.Measured, optimizer.Fixed, optimizer.AlreadyGreen, optimizer.Held:
+		return done
+	case optimizer.NotFixed, optimizer.Regressed:
+		return negative
+	default:
+		return noAnswer
+	}
+}
+
+// An inputError is an optimizer.ErrInput that reads as its cause alone.
+type inputError struct{ error }
+
+func (inputError) Is(target error) bool { return target == optimizer.ErrInput }
+func (e inputError) Unwrap() error      { return e.error }
+
+// badInput marks err, which may be nil, as the user's to mend.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return inputError{err}
+}
+
+func badInputf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+// A runError is an error with the report of the run that it ended.
+type runError struct {
+	error
+	run review.Run
+}
+
+func (e runError) Unwrap() error { return e.error }
+
+// resumes annotates the commands that go on from where they were stopped.
+const resumes = "resumes"
+
+// exit reports the error that a command returned, and gives the exit status.
+func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
+	if s, ok := errors.AsType[status](err); ok || err == nil {
+		return int(s)
+	}
+	report := struct {
+		Error  string      `json:"error"`
+		Status int         `json:"status"`
+		Run    *review.Run `json:"run,omitempty"`
+	}{Error: strings.TrimSpace(err.Error()), Status: int(statusOf("", err))}
+	if e, ok := errors.AsType[runError](err); ok {
+		report.Run = &e.run
+		report.Run.Why = a.redact(e.run.Why)
+	}
+	switch {
+	case a.flags == nil:
+		a.json = a.json || slices.Contains(os.Args, "--json") // parsing may have stopped short of it
+		report.Error, report.Status = report.Error+"\nSee `"+cmd.CommandPath()+" --help`.", int(badUsage)
+	case ctx.Err() != nil:
+		report.Error, report.Status = "interrupted", int(noAnswer)
+	}
+	if cmd.Annotations[resumes] != "" && (ctx.Err() != nil || errors.Is(err, optimizer.ErrOutage)) {
+		report.Error += "\nThe trials so far are stored, and the same command goes on from here."
+	}
+	report.Error = a.redact(report.Error)
+	a.err.Error(report.Error)
+	_ = a.print(report, func() {}) // there is nowhere left to report a failure
+	return report.Status
+}
+
+// conclude prints a run's report, and returns what its command should.
+func (a *app) conclude(r review.Run, err error) error {
+	if err == nil {
+		if err := a.print(r, func() { a.out.Run(r) }); err != nil {
+			return err
+		}
+		return statusOf(r.Ending, nil)
+	}
+	if r.ID == "" {
+		return err
+	}
+	if !a.json && (len(r.Evals) > 0 || r.Ending == optimizer.Fixed) {
+		shown := r
+		shown.Why = "" // the error follows
+		a.out.Run(shown)
+	}
+	return runError{err, r}
+}

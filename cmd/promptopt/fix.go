@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/terminal"
+	"github.com/promptopt/promptopt/suite"
+)
+
+type fixFlags struct {
+	apply, dryRun, yes bool
+	attempts           int
+}
+
+func (a *app) fixCommand() *cobra.Command {
+	var f fixFlags
+	cmd := &cobra.Command{
+		Use:   "fix <eval>",
+		Short: "Find an edit that turns an eval green and harms no other",
+		Long: `Has the rewriter propose edits until the gate accepts one, then shows the diff
+with its evidence and stores it as a proposal. The prompt's files stay as they
+are without --apply. If it is stopped, the same command goes on from there.`,
+		Example:           "  promptopt fix runs-tests-before-done\n  promptopt fix runs-tests --dry-run",
+		Args:              oneEval,
+		ValidArgsFunction: a.completeEvals,
+		Annotations:       map[string]string{resumes: "yes"},
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.fix(cmd.Context(), args[0], f) },
+	}
+	cmd.Flags().BoolVar(&f.apply, "apply", false, "write an accepted edit to the prompt's files")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only estimate the cost; no model is called")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before a costly run")
+	cmd.Flags().IntVar(&f.attempts, "attempts", 0, "ask the rewriter at most `N` times (default: the config's, else 20)")
+	rigorFlag(cmd)
+	concurrencyFlag(cmd)
+	return cmd
+}
+
+func (a *app) fix(ctx context.Context, name string, f fixFlags) error {
+	if a.flags.Changed("attempts") && f.attempts < 1 {
+		return badInputf("--attempts must be at least 1")
+	}
+	p, err := a.open()
+	if err != nil {
+		return err
+	}
+	base, r, err := p.load()
+	if err != nil {
+		return err
+	}
+	target, err := r.find(name)
+	if err != nil {
+		return err
+	}
+	if f.attempts > 0 {
+		r.Budget.Attempts = f.attempts
+	}
+	if f.dryRun {
+		return a.estimate(r, base, target)
+	}
+	r.withRewriter()
+	return a.search(ctx, p, r, base, target, f, func() (optimizer.Outcome, error) { return r.Fix(ctx, base, target) })
+}
+
+// search does a run that may end in a proposal, and applies that if asked to.
+func (a *app) search(ctx context.Context, p *project, r *rig, base prompts.Version, target suite.Eval, f fixFlags, run func() (optimizer.Outcome, error)) error {
+	release, err := p.lockFix(base, target)
+	if err != nil {
+		return err
+	}
+	defer release()
+	report, err := narrate(ctx, p, r, func(n *terminal.Narrator) (optimizer.Outcome, error) {
+		if !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+			r.Confirm = func(e optimizer.Estimate) bool { return !costly(e) || confirm(ctx, n) }
+		}
+		return run()
+	})
+	if err != nil {
+		return a.conclude(report, err)
+	}
+	if f.apply && report.Ending == optimizer.Fixed {
+		report.Applied, err = p.write(base.ID, report.Candidate.ID)
+	}
+	report.Next = a.afterFix(report)
+	return a.conclude(report, err)
+}
+
+func (a *app) estimate(r *rig, base prompts.Version, target suite.Eval) error {
+	e, err := r.Estimate(base, target)
+	if err != nil {
+		return err
+	}
+	estimate := review.EstimateOf(e)
+	return a.print(estimate, func() {
+		a.out.Note(fmt.Sprintf("A fix of %s should take %s.", target.ID, estimate))
+		if !e.Measured {
+			a.out.Note("With no stored trial to go by, the tokens are a guess and the time is not known.")
+			a.out.Next([]review.Step{a.step("Measure first", "run", "--trials", "3")})
+		}
+	})
+}
+
+func costly(e optimizer.Estimate) bool {
+	return e.Dollars >= 1 || e.Dollars == 0 && e.Tokens >= 1_000_000 || e.Time >= 15*time.Minute
+}
+
+func confirm(ctx context.Context, n *terminal.Narrator) bool {
+	n.Pause()
+	fmt.Fprint(os.Stderr, "Go on? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-answer:
+		return line == "y" || line == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (a *app) afterFix(r review.Run) []review.Step {
+	switch c := r.Candidate; {
+	case r.Ending == optimizer.AlreadyGreen:
+		return nil
+	case len(r.Applied) > 0:
+		return []review.Step{a.step("See the lineage", "log")}
+	case c != nil:
+		return a.toApply(c)
+	}
+	return []review.Step{a.step("See each attempt", "show", r.ID)}
+}
+
+// toApply repeats --rigor, without which apply would gate the edit again.
+func (a *app) toApply(c *review.Candidate) []review.Step {
+	args := []string{"apply", c.ID}
+	if rigor := a.flags.Lookup("rigor"); rigor != nil && rigor.Changed {
+		args = append(args, "--rigor", rigor.Value.String())
+	}
+	if c.Verdict != gate.Accepted {
+		return []review.Step{a.step("Take it without proof", append(args, "--unproven")...)}
+	}
+	return []review.Step{a.step("Apply it", args...)}
+}

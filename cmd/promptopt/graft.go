@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/yamlfile"
+)
+
+// A graft puts the tool schemas of a change beside the canned results of its
+// base, since those results are a part of the test.
+type graft map[string]yamlfile.Node // the base's tools, by name
+
+// graftTools returns the work tree's agent.tools for use in the base's folder.
+// The files that it names are written there, under scratch, over the base's.
+func graftTools(base, work *configs.Config, scratch string) (yamlfile.Node, error) {
+	g := graft{}
+	for _, item := range base.Agent.Tools.List() {
+		file, _, err := toolsFile(base.Dir, item)
+		if err != nil {
+			return item, err
+		}
+		for _, tool := range toolList(cmp.Or(file, item)) {
+			g[toolName(tool)] = tool
+		}
+	}
+	if work.Agent.Tools.IsEmpty() {
+		return work.Agent.Tools, nil
+	}
+	items := []json.RawMessage{}
+	for _, item := range work.Agent.Tools.List() {
+		file, name, err := toolsFile(work.Dir, item)
+		switch {
+		case err != nil:
+			return item, err
+		case file.IsZero():
+			items = append(items, g.tool(item))
+		default:
+			if err := writeUnder(scratch, filepath.Join(base.Dir, name), g.file(file)); err != nil || filepath.IsAbs(name) {
+				return item, item.Errorf("check needs the tools file %q to be in the repository, and named by a relative path", name)
+			}
+			items = append(items, item.JSON())
+		}
+	}
+	return yamlfile.Parse("agent.tools", encode(items))
+}
+
+// toolsFile reads the file that an item of agent.tools names, if it names one.
+func toolsFile(dir string, item yamlfile.Node) (file yamlfile.Node, name string, err error) {
+	name, _ = item.Text()
+	if !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+		return file, "", nil
+	}
+	file, err = yamlfile.Read(filepath.Join(dir, name), name)
+	return file, name, err
+}
+
+func toolList(n yamlfile.Node) []yamlfile.Node { return cmp.Or(n.Get("tools"), n).List() }
+
+func toolName(tool yamlfile.Node) string {
+	name, _ := cmp.Or(tool.Get("function").Get("name"), tool.Get("name"), tool).Text()
+	return name
+}
+
+// file keeps a file's shape, by which parts of the prompt may be named.
+func (g graft) file(n yamlfile.Node) json.RawMessage {
+	if inner := n.Get("tools"); !inner.IsZero() {
+		return fmt.Appendf(nil, `{"tools":%s}`, g.file(inner))
+	}
+	if !n.IsList() {
+		return g.tool(n)
+	}
+	var tools []json.RawMessage
+	for _, tool := range n.List() {
+		tools = append(tools, g.tool(tool))
+	}
+	return encode(tools)
+}
+
+// tool leaves a tool that the base lacks its own results.
+func (g graft) tool(n yamlfile.Node) json.RawMessage {
+	old, known := g[toolName(n)]
+	if !known {
+		return n.JSON()
+	}
+	fields := map[string]json.RawMessage{}
+	if pairs, err := n.Pairs(); err != nil {
+		fields["name"] = n.JSON()
+	} else {
+		for _, p := range pairs {
+			fields[p.Key] = p.Value.JSON()
+		}
+	}
+	for _, key := range []string{"result", "results"} {
+		if delete(fields, key); !old.Get(key).IsZero() {
+			fields[key] = old.Get(key).JSON()
+		}
+	}
+	return encode(fields)
+}
+
+// encode leaves the bytes of each raw message as they are, for they are hashed.
+func encode(v any) json.RawMessage {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // raw messages from yamlfile are sound
+	return b.Bytes()
+}
+
+// writeUnder refuses a path that leaves dir, by a link or otherwise.
+func writeUnder(dir, path string, data []byte) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name, err := filepath.Rel(dir, path)
+	return cmp.Or(err, root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, data, 0o600))
+}

@@ -1,0 +1,63 @@
+// Command promptopt fixes an agent's failing eval by editing its prompt, and
+// accepts only an edit that a statistical gate certifies.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal kills
+	a := newApp()
+	cmd, err := a.root().ExecuteContextC(ctx)
+	os.Exit(a.exit(ctx, cmd, err))
+}
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "promptopt",
+		Short: "Fix a failing eval by editing the prompt, and show that the rest held",
+		Long: `promptopt fixes an agent's failing eval by editing its prompt. It accepts an
+edit only when fresh trials show that the eval is green and the rest held.
+
+Exit status: 0 done, 1 a negative answer, 2 bad usage or input, 3 no answer.`,
+		Example: `  promptopt init
+  promptopt run
+  promptopt fix runs-tests-before-done
+  promptopt apply`,
+		Version:          version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { a.flags = cmd.Flags() },
+	}
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "act as if started in `DIR`")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "write the result, or the error, as one JSON object")
+	_ = root.MarkPersistentFlagDirname("directory") // fails only for an unknown flag
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, c := range commands {
+			c.GroupID = title
+			root.AddCommand(c)
+		}
+	}
+	group("Measure and fix", a.runCommand(), a.fixCommand(), a.applyCommand(), a.checkCommand())
+	group("Look back", a.logCommand(), a.showCommand(), a.diffCommand())
+	group("Set up", a.initCommand(), a.doctorCommand(), a.holdoutCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/native"
+)
+
+// A project is a config with the files beside it, which may be a scratch
+// checkout, and the store that its runs go to. This file holds all the wiring
+// from a config to an optimizer.
+type project struct {
+	cfg    *configs.Config
+	source *prompts.Source
+	store  *store.Store
+}
+
+func newProject(cfg *configs.Config, s *store.Store) *project {
+	specs := make([]prompts.Spec, len(cfg.Prompt))
+	for i, spec := range cfg.Prompt {
+		specs[i] = prompts.Spec(spec)
+	}
+	return &project{cfg, prompts.NewSource(specs), s}
+}
+
+// prompt returns the version that the project's files hold.
+func (p *project) prompt() (prompts.Version, error) {
+	v, err := p.source.Read(p.cfg.Dir)
+	return v, badInput(err)
+}
+
+func keyNames(cfg *configs.Config) []string {
+	var names []string
+	for _, e := range append([]llm.Endpoint{cfg.Agent.Endpoint, cfg.Rewriter, cfg.Judge}, cfg.Models...) {
+		if e.APIKeyEnv != "" {
+			names = append(names, e.APIKeyEnv)
+		}
+	}
+	return names
+}
+
+// A rig is an optimizer with the suites that it runs. Until it is started it
+// has no pool and needs no key, which is enough to estimate a fix or to
+// compare setups.
+type rig struct {
+	*optimizer.Optimizer
+	cfg    *configs.Config
+	suites []suite.Suite
+	// unusable holds the reasons why some of its models cannot be called.
+	unusable []error
+}
+
+// rig loads and checks the project's evals, without calling a model.
+func (p *project) rig() (*rig, error) {
+	c := p.cfg
+	r := &rig{cfg: c, Optimizer: &optimizer.Optimizer{
+		Journal:     p.store,
+		Gate:        gate.Settings(c.Gate),
+		Budget:      optimizer.Budget{Attempts: c.Budget.Attempts, Trials: c.Budget.Trials, Tokens: c.Budget.Tokens, Dollars: c.Budget.Dollars, Time: c.Budget.Time},
+		Limits:      rewriter.Limits(c.Edits),
+		Concurrency: c.Concurrency,
+		Model:       c.Agent.Endpoint.Model,
+		Writable: func(v prompts.Version) error {
+			_, err := p.source.Render(c.Dir, v)
+			return err
+		},
+	}}
+	// Each source of suites has a line here.
+	for _, load := range []func() ([]suite.Suite, error){
+		r.nativeSuites,
+	} {
+		suites, err := load()
+		if err != nil {
+			return nil, badInput(err)
+		}
+		r.suites = append(r.suites, suites...)
+	}
+	for _, s := range r.suites {
+		r.Evals = append(r.Evals, s.Evals...)
+	}
+	if len(r.Evals) == 0 {
+		return nil, badInputf("%s names no evals; add `evals: evals`, and write one in that folder", c.Path)
+	}
+	return r, nil
+}
+
+// nativeSuites returns the config's evals on the agent's model, then on each further one.
+func (r *rig) nativeSuites() ([]suite.Suite, error) {
+	c := r.cfg
+	if c.Evals.IsZero() {
+		return nil, nil
+	}
+	var suites []suite.Suite
+	judge := r.model(c.Judge)
+	for i, e := range append([]llm.Endpoint{c.Agent.Endpoint}, c.Models...) {
+		s, err := native.Load(native.Options{
+			Dir: c.Dir, Evals: c.Evals, Tools: c.Agent.Tools,
+			Model: r.model(e), ModelIdentity: e.Identity(), Judge: judge, JudgeIdentity: c.Judge.Identity(),
+			MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Execute: c.Agent.Execute,
+		})
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			s = s.On(e.Model)
+		}
+		suites = append(suites, s)
+	}
+	return suites, nil
+}
+
+// model returns an endpoint's client. If there can be none, start says why.
+func (r *rig) model(e llm.Endpoint) llm.Model {
+	client, err := llm.New(e)
+	if err != nil && !slices.ContainsFunc(r.unusable, func(other error) bool { return other.Error() == err.Error() }) {
+		r.unusable = append(r.unusable, err)
+	}
+	return client
+}
+
+// withRewriter gives the rig the rewriter that a fix needs.
+func (r *rig) withRewriter() *rewriter.Rewriter {
+	w := rewriter.New(r.model(r.cfg.Rewriter))
+	r.Rewriter = w
+	return w
+}
+
+// start gives the optimizer a pool, which also serves the suites of others.
+func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error) {
+	var suites []suite.Suite
+	for _, each := range append(others, r) {
+		if err := errors.Join(each.unusable...); err != nil {
+			return nil, badInput(err)
+		}
+		suites = append(suites, each.suites...)
+	}
+	pool := suite.NewPool(ctx, r.Concurrency, redact.FromEnv(os.Environ(), keyNames(r.cfg)...).String, suites...)
+	r.Pool = pool
+	return pool.Close, nil
+}
+
+// load returns what most commands begin with: the prompt and a rig.
+func (p *project) load() (prompts.Version, *rig, error) {
+	v, err := p.prompt()
+	if err != nil {
+		return v, nil, err
+	}
+	r, err := p.rig()
+	return v, r, err
+}
+
+// lockFix lets one process at a time search from a base for a target, since
+// each spends the same risk.
+func (p *project) lockFix(base prompts.Version, target suite.Eval) (release func(), err error) {
+	return p.store.Lock("fix of " + target.ID + " on " + base.ID)
+}

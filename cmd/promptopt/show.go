@@ -1,0 +1,124 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var text bool
+	cmd := &cobra.Command{
+		Use:   "show [version | run | trial]",
+		Short: "Show a version or a run with its evidence, or a trial's transcript",
+		Long: `Shows what an id names, by default the latest run. The start of a version's or a
+run's id will do, and "current" is the version in the prompt's files.`,
+		Example:           "  promptopt show 3f9a1c\n  promptopt show r52be07a\n  promptopt show r52be07a-17\n  promptopt show 3f9a1c --text",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeVersions,
+		RunE: func(_ *cobra.Command, args []string) error {
+			p, err := a.openLineage()
+			if err != nil {
+				return err
+			}
+			switch id := strings.Join(args, ""); {
+			case id != "" && !store.IsRun(id):
+				return a.showVersion(p, id, text)
+			case text:
+				return badInputf("--text needs a version, or \"current\"")
+			case strings.Contains(id, "-"):
+				return a.showTrial(p, id)
+			default:
+				return a.showRun(p, id)
+			}
+		},
+	}
+	cmd.Flags().BoolVar(&text, "text", false, "print a version's whole text")
+	return cmd
+}
+
+func (a *app) showVersion(p *project, name string, text bool) error {
+	id, err := p.versionID(name)
+	if err != nil {
+		return err
+	}
+	v, err := review.LoadVersion(p.store, id)
+	if err != nil {
+		return err
+	}
+	if c := v.Candidate; c != nil {
+		if v.Next, err = a.toRead(p, c); err != nil {
+			return err
+		}
+		if v.State == review.Proposed || v.State == review.Undecided {
+			v.Next = append(v.Next, a.toApply(c)...)
+		}
+	}
+	return a.print(v, func() {
+		if text {
+			fmt.Print(review.Visible(prompts.New(v.Parts...).Text()))
+		} else {
+			a.out.Version(v)
+		}
+	})
+}
+
+// toRead points at the transcripts that tell most about a candidate.
+func (a *app) toRead(p *project, c *review.Candidate) ([]review.Step, error) {
+	eval := c.Culprit
+	if eval == "" {
+		eval = c.Target
+	}
+	var steps []review.Step
+	for _, side := range [][2]string{{"before", c.Diff.From}, {"after", c.ID}} {
+		samples, err := p.store.Samples(c.Run, side[1], eval)
+		if err != nil {
+			return nil, err
+		}
+		// A guard that fell passed before, and a target that was fixed passes after.
+		trial := samples.Failing
+		if side[0] == "before" && eval != c.Target || side[0] == "after" && c.Culprit == "" {
+			trial = samples.Passing
+		}
+		if trial != nil {
+			steps = append(steps, a.step(fmt.Sprintf("Read a %s %s", trial.Outcome, side[0]), "show", trial.ID))
+		}
+	}
+	return steps, nil
+}
+
+func (a *app) showRun(p *project, id string) error {
+	if id == "" {
+		runs, err := p.store.Runs(1)
+		if err != nil {
+			return err
+		}
+		if len(runs) == 0 {
+			return badInputf("there has been no run yet; `promptopt run` measures the evals")
+		}
+		id = runs[0].ID
+	}
+	r, err := review.LoadRun(p.store, id)
+	if err != nil {
+		return err
+	}
+	if r.Next = a.afterRun(r, nil); r.Candidate != nil {
+		if r.Next, err = a.toRead(p, r.Candidate); err != nil {
+			return err
+		}
+	}
+	return a.print(r, func() { a.out.PastRun(r) })
+}
+
+func (a *app) showTrial(p *project, id string) error {
+	t, err := p.store.Trial(id)
+	if err != nil {
+		return err
+	}
+	return a.print(t, func() { a.out.Trial(t) })
+}
