@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
@@ -110,13 +111,17 @@ func packAttempt(a optimizer.Attempt) []byte {
 	return p
 }
 
+func (u *unpacker) attemptRecord() attemptRecord { return fromJSON[attemptRecord](u.bytes()) }
+
 func unpackAttempt(u unpacker) optimizer.Attempt {
-	r := fromJSON[attemptRecord](u.bytes())
+	r := u.attemptRecord()
 	report := gate.Report{Cause: gate.Cause(r.Cause), Culprit: r.Culprit, Settings: gate.Settings(r.Settings)}
 	if err := report.Verdict.UnmarshalText([]byte(r.Verdict)); err != nil {
 		panic(err)
 	}
-	for range u.int() {
+	measures := u.int()
+	report.Evals = slices.Grow(report.Evals, measures)
+	for range measures {
 		report.Evals = append(report.Evals, gate.Measure{
 			ID: u.text(), Target: u.bool(), Critical: u.bool(), Old: u.counts(), New: u.counts(), Status: gate.Status(u.text()),
 		})

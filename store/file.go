@@ -17,6 +17,11 @@ import (
 
 const format = 1
 
+// headroom caps the file, during a write, at this many times its size and that
+// of the new records. No sound write comes near that; without it, bbolt would
+// copy gigabytes for one damaged length in a page.
+const headroom = 8
+
 // view reads from one consistent state of the store.
 func (s *Store) view(read func(tx)) error {
 	if s.missing() {
@@ -124,7 +129,15 @@ func (s *Store) write(change func(tx)) error {
 		return err
 	}
 	defer db.Close()
-	return s.writeError(db.Update(func(btx *bolt.Tx) error { change(tx{btx}); return nil }))
+	err = db.Update(func(btx *bolt.Tx) error {
+		db.MaxSize = headroom * (int(btx.Size()) + db.AllocSize)
+		change(tx{btx})
+		return nil
+	})
+	if errors.Is(err, bolterrors.ErrMaxSizeReached) {
+		return s.damaged("a page claims an impossible size")
+	}
+	return s.writeError(err)
 }
 
 func (s *Store) checkFormat(t tx) error {

@@ -136,6 +136,22 @@ func TestADamagedFreelistDoesNotLeaveTheFileLocked(t *testing.T) {
 	checkFullFix(t, s)
 }
 
+func TestADamagedLengthIsNotCopied(t *testing.T) {
+	s := storeOf(t, golden(format))
+	for n := range 8 { // enough versions for a page of their own
+		ok(t, s.Write(numbered(10+n)))
+	}
+	var leaf int
+	ok(t, s.view(func(t tx) { leaf = int(t.bucket(versions).Root()) * t.bolt.DB().Info().PageSize }))
+	content := must(os.ReadFile(s.path()))
+	content[leaf+31] |= 4 // the top byte of its first value's length
+	s = storeOf(t, content)
+	if err := s.Observe(version("new"), day(0)); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "impossible size") {
+		t.Error(err)
+	}
+	equal(t, "unchanged", bytes.Equal(must(os.ReadFile(s.path())), content), true)
+}
+
 // The two meta pages are spared: bbolt takes a bad one for a write that was cut
 // off, and goes back to the commit before.
 func TestRandomDamageGivesAnErrorOrTheSameRecords(t *testing.T) {

@@ -59,7 +59,8 @@ func (s *Store) expired(t tx, before time.Time) []expiry {
 		var keep []int
 		if r.is(optimizer.KindFix) {
 			for k := range t.ascend(proposals, run) {
-				a := unpackAttempt(t.get(attempts, k))
+				u := unpacker(t.get(attempts, k))
+				a := u.attemptRecord()
 				proposed[[2]string{a.Base, a.Target}] = true
 				proposed[[2]string{a.Candidate, a.Target}] = true
 			}

@@ -77,7 +77,7 @@ func (s *Store) Trial(id string) (Trial, error) {
 		n, _ := strconv.Atoi(number) // 0 is no trial's number
 		trial := t.trial(t.findRun(run), n)
 		if trial == nil {
-			check(fmt.Errorf("trial %q is %w; old ones are pruned", id, ErrNotFound))
+			panic(abort{fmt.Errorf("trial %q is %w; old ones are pruned", id, ErrNotFound)})
 		}
 		return *trial
 	})

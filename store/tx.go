@@ -101,6 +101,9 @@ func (t tx) seek(b bucket, key []byte) (found, content []byte) {
 func (t tx) put(b bucket, key, content []byte) {
 	value := binary.BigEndian.AppendUint32(slices.Clip(content), checksum(key, content))
 	check(t.writable(b).Put(key, value))
+	if db := t.bolt.DB(); db.MaxSize > 0 {
+		db.MaxSize += headroom * (len(key) + len(value))
+	}
 }
 
 func (t tx) delete(b bucket, key []byte) { check(t.writable(b).Delete(key)) }
