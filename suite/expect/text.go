@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/yamlfile"
@@ -86,12 +87,8 @@ func (s *Set) addContent(path string, n yamlfile.Node) (err error) {
 }
 
 func speaksOfAbsence(n yamlfile.Node) bool {
-	for _, inner := range append(n.Get("not").List(), n.Get("one_of").List()...) {
-		if speaksOfAbsence(inner) {
-			return true
-		}
-	}
-	return !n.Get("absent").IsZero()
+	inner := slices.Concat(n.Get("not").List(), n.Get("one_of").List())
+	return !n.Get("absent").IsZero() || slices.ContainsFunc(inner, speaksOfAbsence)
 }
 
 func (s *Set) addChanged(path string, n yamlfile.Node) error {

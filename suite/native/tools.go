@@ -149,7 +149,7 @@ func parseParameters(n yamlfile.Node) ([]byte, error) {
 	if n.IsEmpty() {
 		return []byte(`{"type":"object","properties":{}}`), nil
 	}
-	if kind, _ := n.Get("type").Text(); !strings.EqualFold(kind, "object") && string(n.JSON()) != "{}" {
+	if kind, _ := n.Get("type").Text(); kind != "object" && string(n.JSON()) != "{}" {
 		return nil, n.Errorf("parameters must be a JSON Schema with `type: object`, and the arguments under `properties`")
 	}
 	properties, err := n.Get("properties").Pairs()
