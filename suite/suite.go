@@ -105,4 +105,7 @@ type Suite struct {
 	// Parallel limits how many calls of Run may overlap; 0 leaves that to the
 	// run's concurrency.
 	Parallel int
+	// Startup, if set, gives the mean time so far that a batch takes to start,
+	// and that a trial then adds. Both are 0 until they are known.
+	Startup func() (start, perTrial time.Duration)
 }
