@@ -19,14 +19,23 @@ func AttemptOf(a optimizer.Attempt) Attempt {
 	}
 }
 
-// gist leaves out the text that an edit repeats only to say where it goes.
+// gist leaves out the words that an edit repeats only to say where it goes.
 func gist(edits []prompts.Edit) string {
 	var pieces []string
 	for _, e := range edits {
-		added := strings.TrimSpace(strings.Replace(e.Replace, e.Find, " ", 1))
-		pieces = append(pieces, cmp.Or(added, "(removes) "+e.Find))
+		old, words := strings.Fields(e.Find), strings.Fields(e.Replace)
+		for len(old) > 0 && len(words) > 0 && old[0] == words[0] {
+			old, words = old[1:], words[1:]
+		}
+		for len(old) > 0 && len(words) > 0 && old[len(old)-1] == words[len(words)-1] {
+			old, words = old[:len(old)-1], words[:len(words)-1]
+		}
+		if len(words) == 0 && len(old) > 0 {
+			words = append([]string{"(removes)"}, old...)
+		}
+		pieces = append(pieces, strings.Join(words, " "))
 	}
-	return strings.Join(strings.Fields(strings.Join(pieces, " … ")), " ")
+	return strings.Join(pieces, " … ")
 }
 
 func candidateOf(a optimizer.Attempt, base, v prompts.Version) *Candidate {
@@ -38,12 +47,18 @@ func candidateOf(a optimizer.Attempt, base, v prompts.Version) *Candidate {
 	for _, m := range a.Report.Evals {
 		c.Evals = append(c.Evals, Comparison{
 			ID: m.ID, Target: m.Target, Critical: m.Critical, Before: TallyOf(m.Old), After: TallyOf(m.New), Status: m.Status,
-			Quiet: !m.Target && m.ID != c.Culprit && (m.Status == gate.Held || m.Status == "") && m.New.Fail+m.New.Error+m.New.Skip == 0,
+			Quiet: m.ID != c.Culprit && quiet(m),
 		})
 	}
 	slices.SortStableFunc(c.Evals, func(a, b Comparison) int { return a.rank() - b.rank() })
 	c.explain(a.Report.Guards())
 	return c
+}
+
+// quiet reports a guard that shows no sign of a drop, and had no errors or skips.
+func quiet(m gate.Measure) bool {
+	steady := m.New.Fail == 0 || m.Old.N() > 0 && m.New.Rate() >= m.Old.Rate()
+	return !m.Target && (m.Status == gate.Held || m.Status == "") && steady && m.New.Error+m.New.Skip == 0
 }
 
 func (c Comparison) rank() int {

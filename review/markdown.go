@@ -30,7 +30,7 @@ func (c *Candidate) markdown(b *strings.Builder) {
 	open, folded := c.Fold()
 	table(b, open)
 	if len(folded) > 0 {
-		fmt.Fprintf(b, "\n<details><summary>%s with no failure</summary>\n", Count(len(folded), "eval"))
+		fmt.Fprintf(b, "\n<details><summary>%s with no sign of a drop</summary>\n", Count(len(folded), "eval"))
 		table(b, folded)
 		b.WriteString("\n</details>\n")
 	}

@@ -159,5 +159,5 @@ func (e Estimate) String() string {
 	} else if e.Seconds > 0 {
 		parts = append(parts, fmt.Sprintf("%d s", round(math.Ceil(e.Seconds))))
 	}
-	return fmt.Sprintf("about %s; it stops at %s", strings.Join(parts, ", "), Count(e.Limit, "trial"))
+	return fmt.Sprintf("about %s (budget: %s)", strings.Join(parts, ", "), Count(e.Limit, "trial"))
 }

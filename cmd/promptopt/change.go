@@ -76,6 +76,11 @@ func (a *app) exportBase(ctx context.Context, work *project, ref, scratch string
 	if err != nil {
 		return nil, badInput(err)
 	}
+	for _, name := range work.source.Files() {
+		if !repo.Holds(filepath.Join(work.cfg.Dir, name)) {
+			return nil, badInputf("the prompt's file %s is missing, or is no file of this work tree; check does not let a change read any other", name)
+		}
+	}
 	if err := repo.Export(ctx, commit, scratch); err != nil {
 		return nil, err
 	}

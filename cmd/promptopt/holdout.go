@@ -62,7 +62,7 @@ func (a *app) holdout(ctx context.Context, name string, n int) error {
 		drafts[i] = a.redact(review.Line(d))
 	}
 	result := map[string][]string{"holdout": drafts}
-	text, err := yaml.Dump(result, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false))
+	text, err := yaml.Dump(result, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ func narrate(ctx context.Context, p *project, r *rig, run func(*terminal.Narrato
 	}
 	narrator := terminal.NewNarrator(os.Stderr)
 	r.Observe = narrator.Observe
+	narrator.Observe(optimizer.Progress{Doing: "waiting for the first trial"})
 	outcome, err := run(narrator)
 	stop()
 	narrator.End()

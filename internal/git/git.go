@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +41,17 @@ func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
 		return "", fmt.Errorf("%q names no commit in %s; in a shallow clone, fetch it first", ref, r.Root)
 	}
 	return hash, err
+}
+
+// Holds reports that path leads, through any links, to something in the work
+// tree other than git's own files.
+func (r Repo) Holds(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false
+	}
+	name, err := filepath.Rel(r.Root, path)
+	return err == nil && filepath.IsLocal(name) && !slices.Contains(strings.Split(strings.ToLower(name), string(filepath.Separator)), ".git")
 }
 
 // Export writes the files of a commit into dir, and touches neither the work
@@ -74,8 +86,10 @@ func run(ctx context.Context, dir string, env []string, args ...string) (string,
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", ErrMissing
 	}
-	if err != nil {
-		return "", fmt.Errorf("git: %s (%w)", strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err)
+	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
+		return "", errors.New("git: " + strings.TrimPrefix(said, "fatal: "))
+	} else if err != nil {
+		return "", fmt.Errorf("git: %w", err)
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }

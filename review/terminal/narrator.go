@@ -28,7 +28,6 @@ type Narrator struct {
 	p       *Printer
 	stream  io.Writer
 	started time.Time
-	every   time.Duration
 	// stop ends the bar or the heartbeat, and is nil while there is none.
 	stop func()
 
@@ -40,7 +39,7 @@ type Narrator struct {
 
 // NewNarrator returns a narrator that writes to out. Pause it at the end.
 func NewNarrator(out io.Writer) *Narrator {
-	return &Narrator{p: New(out), stream: out, started: time.Now(), every: heartbeat}
+	return &Narrator{p: New(out), stream: out, started: time.Now()}
 }
 
 // Observe is for [optimizer.Optimizer.Observe].
@@ -160,7 +159,7 @@ func (n *Narrator) startHeartbeat() (stop func()) {
 			select {
 			case <-done:
 				return
-			case <-time.After(n.every / 20):
+			case <-time.After(heartbeat / 20):
 				n.beat()
 			}
 		}
@@ -174,7 +173,7 @@ func (n *Narrator) startHeartbeat() (stop func()) {
 func (n *Narrator) beat() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if min(time.Since(n.spoke), time.Since(n.started)) >= n.every {
+	if min(time.Since(n.spoke), time.Since(n.started)) >= heartbeat {
 		n.p.line("    … ", n.status())
 		n.spoke = time.Now()
 	}

@@ -23,7 +23,7 @@ func (p *Printer) PastRun(r review.Run) {
 	p.line()
 	if r.Kind == optimizer.KindFix && len(r.Attempts) > 0 {
 		for _, a := range r.Attempts {
-			p.attempt(a, a.ID)
+			p.attempt(a, pad(a.ID, len(r.Base)))
 		}
 		p.line()
 	}
@@ -151,7 +151,7 @@ func (p *Printer) comparisons(open, folded []review.Comparison) {
 		}
 		word := p.paint(green, "held")
 		if slices.ContainsFunc(folded, func(e review.Comparison) bool { return e.Status != gate.Held }) {
-			word = p.paint(faint, "no failure")
+			word = p.paint(faint, "no sign of a drop")
 		}
 		cells = append(cells, []string{p.paint(faint, fmt.Sprintf("%d more, together", len(folded))), review.TallyOf(before).Fraction(), p.paint(faint, "→"), review.TallyOf(after).Fraction(), word, ""})
 	}

@@ -101,9 +101,13 @@ func (p *Printer) fit(text string, used int) string {
 
 // field writes sentences, one to a line, beside a label.
 func (p *Printer) field(label string, s style, sentences ...string) {
+	bullet := ""
+	if len(sentences) > 1 {
+		bullet = p.paint(faint, "· ")
+	}
 	for _, text := range sentences {
 		if text != "" {
-			p.hang("  "+pad(p.paint(bold, label), 9), p.say(s, text))
+			p.hang("  "+pad(p.paint(bold, label), 9)+bullet, p.say(s, text))
 			label = ""
 		}
 	}
