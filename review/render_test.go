@@ -45,10 +45,11 @@ func TestTextStaysText(t *testing.T) {
 	}
 	want, random := structure(runWith("x").Markdown()), rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		s := ""
-		for range 1 + random.IntN(4) {
-			s += pieces[random.IntN(len(pieces))]
+		picks := make([]string, 1+random.IntN(4))
+		for i := range picks {
+			picks[i] = pieces[random.IntN(len(pieces))]
 		}
+		s := strings.Join(picks, "")
 		r := runWith(s + " x")
 		markdown := r.Markdown()
 		if got := structure(markdown); !maps.Equal(got, want) || strings.ContainsAny(markdown, "\x1b\x00\r\u202E") {

@@ -102,9 +102,9 @@ func program() string {
 }
 
 func quote(word string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@" + string(filepath.Separator)
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@"
 	switch {
-	case word != "" && strings.Trim(word, safe) == "":
+	case word != "" && strings.Trim(filepath.ToSlash(word), safe) == "":
 		return word
 	case runtime.GOOS == "windows":
 		return `"` + strings.ReplaceAll(word, `"`, `""`) + `"`

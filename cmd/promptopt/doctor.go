@@ -60,7 +60,7 @@ func (a *app) doctor(ctx context.Context) error {
 	if err := a.print(map[string]any{"ok": well, "findings": findings}, func() {}); err != nil || well {
 		return err
 	}
-	return negative
+	return statusError(negative)
 }
 
 // finding is well unless there is an error, which itself says how to mend it.

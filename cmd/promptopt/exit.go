@@ -15,8 +15,7 @@ import (
 	"github.com/promptopt/promptopt/store"
 )
 
-// A status is an exit status. As an error, it ends a command that has said all
-// that it has to say.
+// A status is an exit status.
 type status int
 
 const (
@@ -26,12 +25,15 @@ const (
 	noAnswer status = 3
 )
 
-func (s status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+// A statusError ends a command that has said all that it has to say.
+type statusError status
+
+func (s statusError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // statusOf is the one table of exit statuses, for endings and for errors.
 func statusOf(ending optimizer.Ending, err error) status {
-	if s, ok := errors.AsType[status](err); ok {
-		return s
+	if s, ok := errors.AsType[statusError](err); ok {
+		return status(s)
 	}
 	switch {
 	case errors.Is(err, optimizer.ErrInput), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
@@ -78,7 +80,7 @@ const resumes = "resumes"
 
 // exit reports the error that a command returned, and gives the exit status.
 func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
-	if s, ok := errors.AsType[status](err); ok || err == nil {
+	if s, ok := errors.AsType[statusError](err); ok || err == nil {
 		return int(s)
 	}
 	report := struct {
@@ -112,7 +114,7 @@ func (a *app) conclude(r review.Run, err error) error {
 		if err := a.print(r, func() { a.out.Run(r) }); err != nil {
 			return err
 		}
-		return statusOf(r.Ending, nil)
+		return statusError(statusOf(r.Ending, nil))
 	}
 	if r.ID == "" {
 		return err

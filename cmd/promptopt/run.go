@@ -52,7 +52,7 @@ func (a *app) run(ctx context.Context, names []string, trials int) error {
 	}
 	report.Next = a.afterRun(report, evals)
 	if err = a.conclude(report, nil); statusOf("", err) == done && len(report.Unmeasured()) > 0 {
-		return noAnswer
+		return statusError(noAnswer)
 	}
 	return err
 }

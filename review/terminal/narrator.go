@@ -19,6 +19,8 @@ const (
 	frameTime = 100 * time.Millisecond
 	// heartbeat is the longest silence off a terminal.
 	heartbeat = 20 * time.Second
+	// wipe starts a line afresh. The bar alone would be put off by an echoed ^C.
+	wipe = "\r" + ansi.EraseLineRight
 )
 
 // A Narrator tells a run's story as it happens. On a terminal a progress bar
@@ -54,6 +56,9 @@ func (n *Narrator) Observe(e optimizer.Event) {
 	var text strings.Builder
 	p := *n.p
 	p.out = &text
+	if p.width > 0 {
+		text.WriteString(wipe)
+	}
 	trying := p.event(e)
 
 	n.mu.Lock()
@@ -125,6 +130,7 @@ func (n *Narrator) startBar() (stop func()) {
 		bar.Abort(true)
 		container.Wait()
 		n.p.out = n.stream
+		fmt.Fprint(n.stream, wipe)
 	}
 }
 
@@ -139,7 +145,7 @@ func (n *Narrator) drawBar(w io.Writer, s decor.Statistics) error {
 		text += p.paint(cyan, strings.Repeat("━", full)) + p.paint(faint, strings.Repeat("─", cells-full)) + "  "
 	}
 	text += n.status() + "  " + p.paint(faint, n.trying)
-	_, err := io.WriteString(w, ansi.Truncate(text, s.AvailableWidth-1, "…"))
+	_, err := io.WriteString(w, wipe+ansi.Truncate(text, s.AvailableWidth-1, "…"))
 	return err
 }
 
