@@ -53,13 +53,14 @@ type chatReply struct {
 func (chat) decode(body []byte) (Request, error) {
 	var wire struct {
 		Model    string
+		Stream   bool
 		Messages []chatMessage
 		Tools    []struct{ Function llm.Tool }
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: wire.Model}
+	req := Request{Model: wire.Model, Stream: wire.Stream}
 	for _, m := range wire.Messages {
 		msg := llm.Message{Role: role(m.Role), Content: string(m.Content), CallID: m.ToolCallID}
 		for _, c := range m.ToolCalls {
@@ -87,6 +88,39 @@ func (chat) encode(n int, req Request, reply Reply) any {
 		ID: "chatcmpl-" + strconv.Itoa(n), Object: "chat.completion", Created: n, Model: req.Model,
 		Choices: []chatChoice{choice}, Usage: chatUsage{u.input, u.output, u.input + u.output},
 	}
+}
+
+func (chat) stream(n int, req Request, reply Reply) []event {
+	whole := chat{}.encode(n, req, reply).(chatReply)
+	chunk := func(choices ...object) object {
+		return object{"id": whole.ID, "object": "chat.completion.chunk", "created": n, "model": req.Model, "choices": append([]object{}, choices...)}
+	}
+	var events []event
+	add := func(delta object) {
+		events = append(events, event{data: chunk(object{"index": 0, "delta": delta, "finish_reason": nil})})
+	}
+	add(object{"role": "assistant", "content": ""})
+	for _, piece := range pieces(reply.Text) {
+		add(object{"content": piece})
+	}
+	for i, c := range reply.Calls {
+		add(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": chatFunction{Name: c.Name}}}})
+		for _, piece := range pieces(c.Args) {
+			add(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
+		}
+	}
+	events = append(events, event{closing: true, data: chunk(object{"index": 0, "delta": object{}, "finish_reason": whole.Choices[0].FinishReason})})
+	var asked struct {
+		Options struct {
+			Usage bool `json:"include_usage"`
+		} `json:"stream_options"`
+	}
+	if json.Unmarshal(req.Body, &asked) == nil && asked.Options.Usage {
+		counts := chunk()
+		counts["usage"] = whole.Usage
+		events = append(events, event{data: counts})
+	}
+	return append(events, event{data: "[DONE]"})
 }
 
 func (chat) encodeFault(f Fault) any {

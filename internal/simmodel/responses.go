@@ -2,6 +2,7 @@ package simmodel
 
 import (
 	"encoding/json"
+	"maps"
 	"strconv"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -31,13 +32,14 @@ func (in *input) UnmarshalJSON(data []byte) error {
 func (responses) decode(body []byte) (Request, error) {
 	var wire struct {
 		Model, Instructions string
+		Stream              bool
 		Input               input
 		Tools               []llm.Tool
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: wire.Model, Tools: wire.Tools}
+	req := Request{Model: wire.Model, Tools: wire.Tools, Stream: wire.Stream}
 	if wire.Instructions != "" {
 		req.Messages = []llm.Message{{Role: llm.System, Content: wire.Instructions}}
 	}
@@ -47,8 +49,7 @@ func (responses) decode(body []byte) (Request, error) {
 	return req, nil
 }
 
-// addItem folds an item into the conversation: a call joins the assistant's
-// message before it, and reasoning is left out.
+// addItem folds an item into the conversation. Reasoning is left out.
 func (r *Request) addItem(item inputItem) {
 	switch item.Type {
 	case "", "message":
@@ -56,11 +57,7 @@ func (r *Request) addItem(item inputItem) {
 	case "function_call_output":
 		r.Messages = append(r.Messages, llm.Message{Role: llm.ToolRole, Content: string(item.Output), CallID: item.CallID})
 	case "function_call":
-		if r.Last().Role != llm.Assistant {
-			r.Messages = append(r.Messages, llm.Message{Role: llm.Assistant})
-		}
-		last := &r.Messages[len(r.Messages)-1]
-		last.Calls = append(last.Calls, llm.Call{ID: item.CallID, Name: item.Name, Args: item.Arguments})
+		r.addCall(llm.Call{ID: item.CallID, Name: item.Name, Args: item.Arguments})
 	}
 }
 
@@ -89,6 +86,41 @@ func (responses) encode(n int, req Request, reply Reply) any {
 		wire["status"], wire["incomplete_details"] = "incomplete", object{"reason": "max_output_tokens"}
 	}
 	return wire
+}
+
+func (responses) stream(n int, req Request, reply Reply) []event {
+	whole := responses{}.encode(n, req, reply).(object)
+	var events []event
+	add := func(name string, data object) {
+		data["sequence_number"] = len(events)
+		events = append(events, typed("response."+name, data))
+	}
+	add("created", object{"response": with(whole, object{"status": "in_progress", "output": []object{}, "usage": nil})})
+	for i, item := range whole["output"].([]object) {
+		at := object{"output_index": i, "item_id": item["id"]}
+		if args, isCall := item["arguments"].(string); isCall {
+			add("output_item.added", with(at, object{"item": with(item, object{"arguments": ""})}))
+			for _, piece := range pieces(args) {
+				add("function_call_arguments.delta", with(at, object{"delta": piece}))
+			}
+		} else {
+			add("output_item.added", with(at, object{"item": with(item, object{"content": []object{}})}))
+			add("content_part.added", with(at, object{"content_index": 0, "part": object{"type": "output_text", "text": "", "annotations": []object{}}}))
+			for _, piece := range pieces(reply.Text) {
+				add("output_text.delta", with(at, object{"content_index": 0, "delta": piece, "logprobs": []object{}}))
+			}
+		}
+		add("output_item.done", with(at, object{"item": item}))
+	}
+	add(whole["status"].(string), object{"response": whole})
+	events[len(events)-1].closing = true
+	return events
+}
+
+func with(o, changes object) object {
+	o = maps.Clone(o)
+	maps.Copy(o, changes)
+	return o
 }
 
 func (responses) encodeFault(f Fault) any { return chat{}.encodeFault(f) }

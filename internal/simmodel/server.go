@@ -15,8 +15,9 @@ import (
 	"time"
 )
 
-// A Server serves a Behaviour at any path that ends in /chat/completions or
-// /responses. Set its fields before the first call.
+// A Server serves a Behaviour at any path that ends in /chat/completions,
+// /responses, /messages, :generateContent or :streamGenerateContent. Set its
+// fields before the first call.
 type Server struct {
 	Behaviour Behaviour
 	// Latency delays every answer.
@@ -41,6 +42,8 @@ type protocol interface {
 	decode(body []byte) (Request, error)
 	// encode returns the JSON value that answers call number n.
 	encode(n int, req Request, reply Reply) any
+	// stream is encode, as events.
+	stream(n int, req Request, reply Reply) []event
 	encodeFault(Fault) any
 }
 
@@ -50,6 +53,10 @@ func protocolAt(path string) protocol {
 		return chat{}
 	case strings.HasSuffix(path, "/responses"):
 		return responses{}
+	case strings.HasSuffix(path, "/messages"):
+		return messages{}
+	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
+		return gemini{path}
 	}
 	return nil
 }
@@ -81,13 +88,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !wait(r.Context(), s.Latency+reply.Delay) {
 		return
 	}
+	f := cmp.Or(reply.Fault, &Fault{})
+	cut := f.CutBody || f.CutStream
 	switch {
-	case reply.Fault == nil:
-		write(w, http.StatusOK, p.encode(n, req, withCallIDs(n, reply)), false)
-	case reply.Fault.CutBody:
-		write(w, http.StatusOK, p.encode(n, req, reply), true)
+	case reply.Fault != nil && !cut:
+		writeFault(w, p, *f)
+	case req.Stream:
+		writeStream(w, p.stream(n, req, withCallIDs(n, reply)), *f)
 	default:
-		writeFault(w, p, *reply.Fault)
+		write(w, http.StatusOK, p.encode(n, req, withCallIDs(n, reply)), cut)
 	}
 }
 

@@ -28,6 +28,8 @@ type Request struct {
 	Model    string
 	Messages []llm.Message
 	Tools    []llm.Tool
+	// Stream reports that the caller wants the answer as server-sent events.
+	Stream bool
 
 	// URI (the path and query), Header and Body are the call as it arrived.
 	URI    string
@@ -64,6 +66,21 @@ func (r Request) Offers(tool string) bool {
 	return slices.ContainsFunc(r.Tools, func(t llm.Tool) bool { return t.Name == tool })
 }
 
+func (r *Request) addText(from llm.Role, text string) {
+	if text != "" {
+		r.Messages = append(r.Messages, llm.Message{Role: from, Content: text})
+	}
+}
+
+// addCall joins a call to the assistant's message before it.
+func (r *Request) addCall(c llm.Call) {
+	if r.Last().Role != llm.Assistant {
+		r.Messages = append(r.Messages, llm.Message{Role: llm.Assistant})
+	}
+	last := &r.Messages[len(r.Messages)-1]
+	last.Calls = append(last.Calls, c)
+}
+
 func holds(m llm.Message, s string) bool {
 	return strings.Contains(m.Content, s) || slices.ContainsFunc(m.Calls, func(c llm.Call) bool {
 		return strings.Contains(c.Name, s) || strings.Contains(c.Args, s)
@@ -97,9 +114,12 @@ type Fault struct {
 	Message string `yaml:"message"`
 	// RetryAfter is sent as retry-after-ms.
 	RetryAfter time.Duration `yaml:"retry_after"`
-	// CutBody drops the connection halfway through a sound answer. The other
-	// fields then play no part.
+	// CutBody drops the connection halfway through a sound answer, or before
+	// the end of a stream. The other fields then play no part.
 	CutBody bool `yaml:"cut_body"`
+	// CutStream is CutBody, but a stream ends as if it were whole, as it does
+	// behind a gateway that gave up.
+	CutStream bool `yaml:"cut_stream"`
 }
 
 // usage is a call's token counts, at four bytes to a token.

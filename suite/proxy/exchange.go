@@ -1,0 +1,186 @@
+package proxy
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/promptopt/promptopt/internal/llm"
+)
+
+// An exchange is one HTTP call as it passed.
+type exchange struct {
+	// protocol is nil for what is no call of a model, such as a count of tokens.
+	protocol       protocol
+	request, reply []byte
+	status         int
+	err            error
+	// drained reports that the service ended the body, and abandoned that the
+	// agent hung up first, which it may do on a whole reply too.
+	drained, abandoned bool
+	// heard is when the service last sent something.
+	began, heard, end time.Time
+}
+
+// A protocol reads one wire format. It takes what it knows and leaves the
+// rest, since every service adds fields of its own.
+type protocol interface {
+	readRequest(body gjson.Result, c *modelCall)
+	// readReply takes a whole reply, or each event of a stream in turn.
+	readReply(event gjson.Result, c *modelCall)
+}
+
+func protocolAt(method, path string) protocol {
+	switch {
+	case method != http.MethodPost:
+	case strings.HasSuffix(path, "/chat/completions"):
+		return chat{}
+	case strings.HasSuffix(path, "/responses"):
+		return responses{}
+	case strings.HasSuffix(path, "/messages"):
+		return messages{}
+	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
+		return gemini{}
+	}
+	return nil
+}
+
+// A modelCall is an exchange, understood.
+type modelCall struct {
+	*exchange
+	// history is the conversation that was sent, without the system's messages.
+	history []turn
+	tools   []string
+
+	text  strings.Builder
+	calls []*streamedCall
+	usage llm.Usage
+	// whole reports that the service said that the reply had ended.
+	whole bool
+	// complaint is an error that the service stated.
+	complaint gjson.Result
+}
+
+// A turn is a message of a request.
+type turn struct {
+	llm.Message
+	// tool names the tool that a result is from, where calls have no id.
+	tool string
+}
+
+type streamedCall struct {
+	index    int64
+	id, name string
+	args     strings.Builder
+}
+
+func (x *exchange) read() *modelCall {
+	c := &modelCall{exchange: x}
+	x.protocol.readRequest(gjson.ParseBytes(x.request), c)
+	for _, event := range events(string(x.reply)) {
+		if complaint := event.Get("error"); complaint.Type != gjson.Null {
+			c.complaint = complaint
+		} else if x.status/100 == 2 {
+			x.protocol.readReply(event, c)
+		}
+	}
+	return c
+}
+
+// events returns the JSON values of a reply: the data of server-sent events,
+// the items of an array, or the one object. One that was cut short is left out.
+func events(body string) []gjson.Result {
+	if gjson.Valid(body) {
+		return gjson.Parse(body).Array()
+	}
+	var all []gjson.Result
+	data := ""
+	for line := range strings.Lines(body) {
+		if more, ok := strings.CutPrefix(line, "data:"); ok {
+			data += more
+		} else if strings.TrimSpace(line) == "" {
+			data = ""
+		}
+		if gjson.Valid(data) {
+			all, data = append(all, gjson.Parse(data)), ""
+		}
+	}
+	return all
+}
+
+func (c *modelCall) sent(role llm.Role, text string) {
+	if role == llm.Assistant || role == llm.User && text != "" {
+		c.history = append(c.history, turn{Message: llm.Message{Role: role, Content: text}})
+	}
+}
+
+func (c *modelCall) sentResult(id, tool, text string) {
+	c.history = append(c.history, turn{llm.Message{Role: llm.ToolRole, CallID: id, Content: text}, tool})
+}
+
+func (c *modelCall) offered(names gjson.Result) {
+	for _, name := range names.Array() {
+		if name.IsArray() {
+			c.offered(name)
+		} else {
+			c.tools = append(c.tools, name.Str)
+		}
+	}
+}
+
+func (c *modelCall) addCall(index int64, id, name, args string) *streamedCall {
+	call := &streamedCall{index: index, id: id, name: name}
+	call.args.WriteString(args)
+	c.calls = append(c.calls, call)
+	return call
+}
+
+// callAt returns the latest call with an index, or nil.
+func (c *modelCall) callAt(index int64) *streamedCall {
+	for _, call := range slices.Backward(c.calls) {
+		if call.index == index {
+			return call
+		}
+	}
+	return nil
+}
+
+func (c *modelCall) message() llm.Message {
+	m := llm.Message{Role: llm.Assistant, Content: c.text.String()}
+	for _, call := range c.calls {
+		m.Calls = append(m.Calls, llm.Call{ID: call.id, Name: call.name, Args: cmp.Or(call.args.String(), "{}")})
+	}
+	return m
+}
+
+// count takes the token counts that an event gives. Streams repeat them as they grow.
+func (c *modelCall) count(input, cached, output int64) {
+	u := &c.usage
+	u.Input, u.Cached, u.Output = max(u.Input, int(input)), max(u.Cached, int(cached)), max(u.Output, int(output))
+}
+
+// textOf reads content that is a string, or a list of parts.
+func textOf(content gjson.Result) string {
+	if !content.IsArray() {
+		return content.String()
+	}
+	var texts []string
+	for _, text := range content.Get("#.text").Array() {
+		texts = append(texts, text.String())
+	}
+	return strings.Join(texts, "\n")
+}
+
+// first returns the first of some fields that is there and not null.
+func first(v gjson.Result, paths ...string) gjson.Result {
+	for _, path := range paths {
+		if found := v.Get(path); found.Type != gjson.Null {
+			return found
+		}
+	}
+	return gjson.Result{}
+}

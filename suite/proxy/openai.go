@@ -1,0 +1,123 @@
+package proxy
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/promptopt/promptopt/internal/llm"
+)
+
+// chat is OpenAI's Chat Completions protocol.
+type chat struct{}
+
+func (chat) readRequest(body gjson.Result, c *modelCall) {
+	for _, m := range body.Get("messages").Array() {
+		if role := llm.Role(m.Get("role").Str); role == llm.ToolRole {
+			c.sentResult(m.Get("tool_call_id").Str, m.Get("name").Str, textOf(m.Get("content")))
+		} else {
+			c.sent(role, textOf(m.Get("content")))
+		}
+	}
+	for _, tool := range body.Get("tools").Array() {
+		c.offered(first(tool, "function.name", "custom.name"))
+	}
+}
+
+func (chat) readReply(event gjson.Result, c *modelCall) {
+	u := event.Get("usage")
+	c.count(u.Get("prompt_tokens").Int(), u.Get("prompt_tokens_details.cached_tokens").Int(), u.Get("completion_tokens").Int())
+	choice := event.Get("choices.0")
+	if choice.Get("index").Int() != 0 {
+		return
+	}
+	m := first(choice, "delta", "message")
+	c.text.WriteString(textOf(m.Get("content")) + m.Get("refusal").Str)
+	for _, piece := range m.Get("tool_calls").Array() {
+		index, id, name := piece.Get("index").Int(), piece.Get("id").Str, first(piece, "function.name", "custom.name").Str
+		// Some servers give every call the index 0, and some repeat the id and name in each piece.
+		call := c.callAt(index)
+		if call == nil || name != "" && call.name != "" && (id != call.id || gjson.Valid(call.args.String())) {
+			call = c.addCall(index, id, name, "")
+		}
+		call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+		call.args.WriteString(first(piece, "function.arguments", "custom.input").String())
+	}
+	reason := choice.Get("finish_reason").Str
+	c.whole = c.whole || reason != "" || m.Exists() && !choice.Get("delta").Exists()
+	if reason == "error" { // OpenRouter's
+		c.complaint = first(choice, "error", "finish_reason")
+	}
+}
+
+// responses is OpenAI's Responses protocol.
+type responses struct{}
+
+func (responses) readRequest(body gjson.Result, c *modelCall) {
+	for _, item := range body.Get("input").Array() {
+		switch kind := item.Get("type").Str; {
+		case item.Type == gjson.String:
+			c.sent(llm.User, item.Str)
+		case strings.HasSuffix(kind, "_output"):
+			c.sentResult(first(item, "call_id", "id").Str, "", cmp.Or(textOf(item.Get("output")), item.Get("output").String()))
+		case strings.HasSuffix(kind, "_call"):
+			c.sent(llm.Assistant, "")
+		default:
+			c.sent(llm.Role(item.Get("role").Str), textOf(item.Get("content")))
+			offeredIn(item, c)
+		}
+	}
+	offeredIn(body, c)
+}
+
+// offeredIn also looks into namespaces, which are tools that hold tools.
+func offeredIn(holder gjson.Result, c *modelCall) {
+	for _, tool := range holder.Get("tools").Array() {
+		c.offered(first(tool, "name", "type"))
+		offeredIn(tool, c)
+	}
+}
+
+func (responses) readReply(event gjson.Result, c *modelCall) {
+	switch event.Get("type").Str {
+	case "response.output_item.done":
+		readItem(event.Get("item"), c)
+	case "error":
+		c.complaint = event
+	case "response.completed", "response.incomplete", "response.failed":
+		readResponse(event.Get("response"), c)
+	case "":
+		readResponse(event, c)
+	}
+}
+
+func readResponse(response gjson.Result, c *modelCall) {
+	if c.text.Len() == 0 && len(c.calls) == 0 {
+		for _, item := range response.Get("output").Array() {
+			readItem(item, c)
+		}
+	}
+	u := response.Get("usage")
+	c.count(u.Get("input_tokens").Int(), u.Get("input_tokens_details.cached_tokens").Int(), u.Get("output_tokens").Int())
+	c.whole = first(response, "output", "id").Exists() && response.Get("status").Str != "failed"
+	if complaint := first(response, "error"); complaint.Exists() {
+		c.complaint = complaint
+	}
+}
+
+// readItem takes as a call each kind that the protocol has, hosted tools included.
+func readItem(item gjson.Result, c *modelCall) {
+	kind, isCall := strings.CutSuffix(item.Get("type").Str, "_call")
+	if kind == "message" {
+		c.text.WriteString(textOf(item.Get("content")) + item.Get("content.0.refusal").Str)
+	}
+	if !isCall {
+		return
+	}
+	args := first(item, "arguments", "action", "operation").String()
+	if input := item.Get("input"); input.Exists() { // a tool that takes free text
+		args = `{"input":` + input.Raw + `}`
+	}
+	c.addCall(0, first(item, "call_id", "id").Str, cmp.Or(item.Get("name").Str, kind), args)
+}

@@ -1,0 +1,233 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// Aside is the role of the answer to a side request: one that has neither tools
+// nor the prompt, such as for a title or a summary. It is never the agent's reply.
+const Aside llm.Role = "side request"
+
+// maxMessage is the size in bytes that a user's message or a tool's result is cut to.
+const maxMessage = 16 << 10
+
+// A Recording is what passed through a tap.
+type Recording struct {
+	// Turns holds each message once, those of subagents too, in the order of
+	// the calls. The system's messages and the prompt's text are left out.
+	Turns []llm.Message
+	// Tools names the tools that were offered.
+	Tools []string
+	Usage llm.Usage
+	// Steps counts the calls that were answered, but for side requests.
+	Steps int
+	// Reached reports that the version's text has gone to the model, in this
+	// trial or an earlier one: not every eval uses every part of a prompt.
+	Reached bool
+	// Fault is a failure of the service that no later try made good. It wraps
+	// llm.ErrFatal or llm.ErrOverflow where they apply.
+	Fault error
+	// Lost is the time that went on failed tries, and on silence before the agent hung up.
+	Lost time.Duration
+	// EndedEarly reports that the tap's owner had seen enough.
+	EndedEarly bool
+}
+
+// A recorder folds calls into a recording. Each request repeats the
+// conversation so far, so it keeps only what is new.
+type recorder struct {
+	Recording
+	proxy   *Proxy
+	version prompts.Version
+	// passages are the version's, and proofs those that tell it from the saved one.
+	passages, proofs []string
+	heard            map[string]bool // the user's messages
+	open             []openCall
+	failing          []failure
+}
+
+// An openCall has no result yet.
+type openCall struct {
+	llm.Call
+	// unsure marks a call in a reply that broke off. Some agents make it all the same.
+	unsure bool
+}
+
+// A failure is the fault that a conversation is stuck at.
+type failure struct {
+	thread thread
+	since  time.Time
+	err    error
+}
+
+// A thread tells the conversations of a trial apart.
+type thread struct {
+	opening string
+	side    bool
+}
+
+func newRecorder(p *Proxy, v prompts.Version) *recorder {
+	r := &recorder{proxy: p, version: v, passages: passages(v), heard: map[string]bool{}}
+	r.proofs = novel(r.passages, p.saved)
+	return r
+}
+
+func (r *recorder) recording() Recording {
+	rec := r.Recording
+	_, proven := r.proxy.proven.Load(r.version.ID)
+	rec.Reached = proven || len(r.proofs) == 0 && r.Steps > 0
+	for _, f := range r.failing {
+		if rec.Fault == nil || errors.Is(f.err, llm.ErrFatal) {
+			rec.Fault = f.err
+		}
+	}
+	return rec
+}
+
+func (r *recorder) add(x *exchange) {
+	c := x.read()
+	r.pay(c)
+	side := r.prove(c)
+	if !side {
+		r.addNews(c.history)
+	}
+	for _, tool := range c.tools {
+		if !slices.Contains(r.Tools, tool) {
+			r.Tools = append(r.Tools, tool)
+		}
+	}
+	fault := r.proxy.fault(c, side)
+	r.track(c, thread{opening(c.history), side}, fault)
+	m, answered := c.message(), c.whole && fault == nil
+	for _, call := range m.Calls {
+		r.open = append(r.open, openCall{call, !answered})
+	}
+	switch {
+	case !answered:
+	case side && len(m.Calls) == 0:
+		r.Turns = append(r.Turns, llm.Message{Role: Aside, Content: m.Content})
+	default:
+		r.Turns = append(r.Turns, m)
+		r.Steps++
+	}
+}
+
+// prove looks for the version in a call, and reports whether that is a side request.
+func (r *recorder) prove(c *modelCall) (side bool) {
+	_, proven := r.proxy.proven.Load(r.version.ID)
+	if len(r.passages) == 0 || proven && len(c.tools) > 0 {
+		return false
+	}
+	text := allText(c.request)
+	if holdsAny(text, r.proofs) {
+		r.proxy.proven.Store(r.version.ID, true)
+	}
+	return len(c.tools) == 0 && !holdsAny(text, r.passages)
+}
+
+// opening is what the user said before the model first spoke.
+func opening(history []turn) string {
+	var b strings.Builder
+	for _, t := range history {
+		if t.Role != llm.User {
+			break
+		}
+		b.WriteString(t.Content)
+	}
+	return b.String()
+}
+
+// track notes a conversation's fault, or that a later try got past it.
+func (r *recorder) track(c *modelCall, t thread, fault error) {
+	// A retry may add a word of its own. After an overflow, the agent goes on from a summary.
+	i := slices.IndexFunc(r.failing, func(f failure) bool {
+		return f.thread.side == t.side && (strings.HasPrefix(t.opening, f.thread.opening) || errors.Is(f.err, llm.ErrOverflow))
+	})
+	switch {
+	case fault != nil && i < 0:
+		r.failing = append(r.failing, failure{t, c.began, fault})
+	case fault != nil:
+		r.failing[i].err = fault
+	case !c.whole && !t.side:
+		r.Lost += c.end.Sub(cmp.Or(c.heard, c.began))
+	case c.whole && i >= 0:
+		r.Lost += c.began.Sub(r.failing[i].since)
+		r.failing = slices.Delete(r.failing, i, i+1)
+	}
+}
+
+// addNews adds the results of open calls, and what the user has newly said.
+func (r *recorder) addNews(history []turn) {
+	latest, lastSpoke := map[string]int{}, -1
+	for i, t := range history {
+		if latest[t.CallID] = i; t.Role == llm.Assistant {
+			lastSpoke = i
+		}
+	}
+	for i, t := range history {
+		switch {
+		// Some servers use an id again, and some give none.
+		case t.Role == llm.ToolRole && (i > lastSpoke || t.CallID != "" && latest[t.CallID] == i):
+			r.addResult(t, i > lastSpoke)
+		case t.Role == llm.User && !r.heard[t.Content]:
+			r.heard[t.Content] = true
+			r.Turns = append(r.Turns, llm.Message{Role: llm.User, Content: suite.Clip(r.withoutPrompt(t.Content), maxMessage)})
+		}
+	}
+}
+
+func (r *recorder) addResult(t turn, recent bool) {
+	answers := func(c openCall) bool {
+		return c.ID != "" && c.ID == t.CallID || c.ID == "" && recent && (c.Name == t.tool || t.tool == "")
+	}
+	i := slices.IndexFunc(r.open, func(c openCall) bool { return !c.unsure && answers(c) })
+	if i < 0 {
+		if i = slices.IndexFunc(r.open, answers); i < 0 {
+			return
+		}
+		r.Turns = append(r.Turns, llm.Message{Role: llm.Assistant, Calls: []llm.Call{r.open[i].Call}})
+	}
+	r.Turns = append(r.Turns, llm.Message{Role: llm.ToolRole, CallID: r.open[i].ID, Content: suite.Clip(t.Content, maxMessage)})
+	r.open = slices.Delete(r.open, i, i+1)
+}
+
+func (r *recorder) withoutPrompt(text string) string {
+	for _, part := range r.version.Parts {
+		if whole := strings.TrimSpace(part.Text); whole != "" {
+			text = strings.ReplaceAll(text, whole, "[the prompt]")
+		}
+	}
+	return text
+}
+
+// pay counts a call that the service began to answer, or was still working on.
+// Counts that it left out are reckoned at four bytes a token, since a budget
+// would never trip on zeros.
+func (r *recorder) pay(c *modelCall) {
+	if c.status/100 != 2 && (c.status != 0 || !c.abandoned) {
+		return
+	}
+	u, size := c.usage, c.text.Len()
+	for _, call := range c.calls {
+		size += len(call.name) + call.args.Len()
+	}
+	if u.Calls = 1; u.Input == 0 {
+		u.Input, u.Estimated = len(c.request)/4+1, true
+	}
+	if u.Output == 0 && size > 0 {
+		u.Output, u.Estimated = size/4+1, true
+	}
+	if p := r.proxy.price; p != nil {
+		u.Cached = min(u.Cached, u.Input)
+		u.Dollars = (float64(u.Input-u.Cached)*p.Input + float64(u.Cached)**cmp.Or(p.Cached, &p.Input) + float64(u.Output)*p.Output) / 1e6
+	}
+	r.Usage.Add(u)
+}
