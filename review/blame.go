@@ -1,0 +1,137 @@
+package review
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/store"
+)
+
+// A Blame says of each line of a version where it came from.
+type Blame struct {
+	Version string       `json:"version"`
+	Parts   []BlamedPart `json:"parts"`
+}
+
+// A BlamedPart is one part of the prompt.
+type BlamedPart struct {
+	Name  string       `json:"name"`
+	Lines []BlamedLine `json:"lines"`
+}
+
+// A BlamedLine is a line with its origin.
+type BlamedLine struct {
+	// N counts from 1, within the part.
+	N    int    `json:"n"`
+	Text string `json:"text"`
+	Origin
+}
+
+// An Origin is the version that brought a line in. Eval, Run and Why are empty
+// for a line that a person wrote.
+type Origin struct {
+	Version string    `json:"version"`
+	At      time.Time `json:"at"`
+	Eval    string    `json:"eval,omitempty"`
+	Run     string    `json:"run,omitempty"`
+	// Why is the rewriter's diagnosis.
+	Why string `json:"why,omitempty"`
+	// Request is the address of the pull request that carried it, if one did.
+	Request string `json:"request,omitempty"`
+}
+
+// LoadBlame follows each line of a stored version back through its parents.
+func LoadBlame(s *store.Store, id string) (Blame, error) {
+	chain, err := ancestry(s, id)
+	if err != nil {
+		return Blame{}, err
+	}
+	proposed, err := proposedLines(s)
+	if err != nil {
+		return Blame{}, err
+	}
+	var parts []BlamedPart
+	var parent prompts.Version
+	for _, node := range chain {
+		parts, parent = inherit(parts, parent, node, proposed), node.Version
+	}
+	return Blame{Version: parent.ID, Parts: parts}, nil
+}
+
+// ancestry lists a version's line of descent, oldest first.
+func ancestry(s *store.Store, id string) ([]optimizer.Node, error) {
+	var chain []optimizer.Node
+	for len(chain) == 0 || id != "" {
+		node, err := s.Version(id)
+		if err != nil {
+			return nil, err
+		}
+		chain, id = append(chain, node), node.Parent
+	}
+	slices.Reverse(chain)
+	return chain, nil
+}
+
+func originOf(n optimizer.Node) Origin {
+	return Origin{Version: n.ID, At: n.At, Eval: n.Target, Run: n.Run, Why: n.Why}
+}
+
+// proposedLines gives, by its text, the proposals that added a line, newest first.
+func proposedLines(s *store.Store) (map[string][]Origin, error) {
+	proposals, err := s.Proposals(0)
+	if err != nil {
+		return nil, err
+	}
+	lines := map[string][]Origin{}
+	for _, a := range proposals {
+		base, err := s.Version(a.Base)
+		if err != nil {
+			return nil, err
+		}
+		node, err := s.Version(a.Candidate)
+		if err != nil {
+			return nil, err
+		}
+		for _, l := range prompts.Lines(base.Text(), node.Text()) {
+			// A rule or a fence is anyone's line.
+			if l.Op == prompts.Added && len(strings.Fields(l.Text)) > 1 {
+				lines[l.Text] = append(lines[l.Text], originOf(node))
+			}
+		}
+	}
+	return lines, nil
+}
+
+// inherit blames a version, given the blame of its parent. A proposal that was
+// merged beside other changes arrives inside a version that no fix wrote, so
+// the lines of such a version are looked for among those proposed before it.
+func inherit(blamed []BlamedPart, parent prompts.Version, node optimizer.Node, proposed map[string][]Origin) []BlamedPart {
+	parts := make([]BlamedPart, len(node.Parts))
+	for i, part := range node.Parts {
+		was := slices.IndexFunc(parent.Parts, func(p prompts.Part) bool { return p.Name == part.Name })
+		if was < 0 && len(parent.Parts) == len(node.Parts) {
+			was = i // renamed
+		}
+		var before string
+		if was >= 0 {
+			before = parent.Parts[was].Text
+		}
+		parts[i] = BlamedPart{Name: part.Name, Lines: []BlamedLine{}}
+		for _, l := range prompts.Lines(before, part.Text) {
+			origin := originOf(node)
+			switch earlier := slices.IndexFunc(proposed[l.Text], func(o Origin) bool { return !o.At.After(node.At) }); {
+			case l.Op == prompts.Removed:
+				continue
+			case l.Op == prompts.Same:
+				origin = blamed[was].Lines[l.Old-1].Origin
+			case node.Target == "" && earlier >= 0:
+				origin = proposed[l.Text][earlier]
+			}
+			parts[i].Lines = append(parts[i].Lines, BlamedLine{l.New, l.Text, origin})
+		}
+	}
+	return parts
+}
