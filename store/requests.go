@@ -1,0 +1,121 @@
+package store
+
+import (
+	"slices"
+	"time"
+)
+
+// A RequestState says what has become of a Request.
+type RequestState string
+
+// The states of a request.
+const (
+	// RequestBranch has a branch at most: there is no forge, or it has not been asked yet.
+	RequestBranch RequestState = "branch"
+	RequestOpen   RequestState = "open"
+	RequestMerged RequestState = "merged"
+	// RequestClosed was turned down by a person.
+	RequestClosed RequestState = "closed"
+	// RequestWithdrawn ended with no word on its edits, which may be proposed again.
+	RequestWithdrawn RequestState = "withdrawn"
+)
+
+// A Request is a branch of fixes, and the pull request for it. It is stored as
+// it stands here, so fields may be added but never renamed.
+type Request struct {
+	// Branch identifies it. Into is the branch that it is to be merged into.
+	Branch string       `json:"branch"`
+	Into   string       `json:"into"`
+	State  RequestState `json:"state"`
+	// Number and URL are set once a forge has it.
+	Number int    `json:"number,omitempty"`
+	URL    string `json:"url,omitempty"`
+	// Foreign marks one that was published from another store, which has its evidence.
+	Foreign bool `json:"foreign,omitempty"`
+	// Separate marks one that later fixes are not stacked on.
+	Separate bool `json:"separate,omitempty"`
+
+	// Push is what the branch is known to have been given.
+	Push
+	// Intent is a push that was about to be made, and may have been.
+	Intent *Push `json:"intent,omitempty"`
+	// Own lists the tips below which no person has a commit on the branch.
+	Own []string `json:"own,omitempty"`
+	// Described is the commit that the request's body was written for.
+	Described string `json:"described,omitempty"`
+
+	// Comments are those of people with write access, oldest first.
+	Comments []Comment `json:"comments,omitempty"`
+	Created  time.Time `json:"created"`
+	// Updated is the forge's time of the last change that was read.
+	Updated time.Time `json:"updated,omitzero"`
+}
+
+// A Push is a branch's tip, and the fixes that lead to it.
+type Push struct {
+	Commit string `json:"commit,omitempty"`
+	// Fixes are in the order of their commits; each one's Base is the Version before it.
+	Fixes []RequestFix `json:"fixes,omitempty"`
+	// Check is the run that gated several fixes together against the first one's base.
+	Check string `json:"check,omitempty"`
+}
+
+// A RequestFix is a proposal in a request. Run and N name its attempt.
+type RequestFix struct {
+	Run     string       `json:"run"`
+	N       int          `json:"n"`
+	Target  string       `json:"target"`
+	Base    string       `json:"base"`
+	Version string       `json:"version"`
+	Edits   []EditRecord `json:"edits,omitempty"`
+}
+
+// An EditRecord is a prompts.Edit as it is stored.
+type EditRecord = editRecord
+
+// A Comment is what a reviewer wrote on a request.
+type Comment struct {
+	Author string    `json:"author"`
+	Text   string    `json:"text"`
+	At     time.Time `json:"at"`
+}
+
+// Live reports that the request still waits for a person.
+func (r Request) Live() bool { return r.State == RequestBranch || r.State == RequestOpen }
+
+// Holds reports that one of the request's commits gives a version.
+func (r Request) Holds(version string) bool {
+	return slices.ContainsFunc(r.Fixes, func(f RequestFix) bool { return f.Version == version })
+}
+
+// requests is keyed by branch.
+const requests table[Request] = "requests"
+
+// PutRequest stores a request, in place of any on the same branch.
+func (s *Store) PutRequest(r Request) error {
+	return s.update(func(t tx) { requests.put(t, key{}.text(r.Branch), r) })
+}
+
+// Requests lists the requests, newest first.
+func (s *Store) Requests() ([]Request, error) {
+	all, err := query(s, func(t tx) []Request {
+		return collect(requests.all(t), 0, func(_ []byte, r Request) Request { return r })
+	})
+	slices.SortStableFunc(all, func(a, b Request) int { return b.Created.Compare(a.Created) })
+	return all, err
+}
+
+// RequestsByVersion gives, by a version's whole id, the request that carried
+// it: the newest that was merged, or else the newest.
+func (s *Store) RequestsByVersion() (map[string]Request, error) {
+	all, err := s.Requests()
+	by := map[string]Request{}
+	for _, r := range slices.Backward(all) {
+		for _, f := range r.Fixes {
+			if r.State == RequestMerged || by[f.Version].State != RequestMerged {
+				by[f.Version] = r
+			}
+		}
+	}
+	return by, err
+}
