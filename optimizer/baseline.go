@@ -47,6 +47,12 @@ func (s *search) confirmRed(ctx context.Context) (red bool, fresh Past, err erro
 		for room > 0 && s.start(target, s.base, record) {
 			room--
 		}
+		// Trials of the guards on the base serve every candidate's screen.
+		for i := 1; i < len(s.evals) && s.Pool.Spare(); i++ {
+			if !isTarget(s.evals[i], target.ID) {
+				s.start(s.evals[i], s.base, func(r suite.Result) { p.Old[i] = p.Old[i].Plus(counts(r)) })
+			}
+		}
 	}, func() bool {
 		var settled bool
 		red, settled = gate.Redness(p.Old[0], s.Gate.Green)

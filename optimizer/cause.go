@@ -114,8 +114,12 @@ func (f *fix) conflict() string {
 	case worst == "" || 2*broke[worst] < lifted:
 		return fmt.Sprintf("Each of the %s that fixed the target harmed the guards. The prompt may need a change that a person designs; `promptopt check` gates one.", plural(lifted, "edit"))
 	}
-	return fmt.Sprintf("%s seems to conflict with %s, which fell under %d of the %s that fixed the target. See whether both can be right; if so, say in the target's description when it applies.",
-		f.run.Target, worst, broke[worst], plural(lifted, "edit"))
+	share := "the one edit"
+	if lifted > 1 {
+		share = fmt.Sprintf("%d of the %d edits", broke[worst], lifted)
+	}
+	return fmt.Sprintf("%s seems to conflict with %s, which fell under %s that fixed the target. See whether both can be right; if so, say in the target's description when it applies.",
+		f.run.Target, worst, share)
 }
 
 func (f *fix) otherCause() string {

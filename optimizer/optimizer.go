@@ -48,6 +48,7 @@ type Optimizer struct {
 type Pool interface {
 	Full() bool
 	Busy() bool
+	Spare() bool
 	Offer(seq int, e suite.Eval, v prompts.Version) bool
 	Wait(ctx context.Context) (*suite.Result, error)
 }

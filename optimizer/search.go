@@ -118,11 +118,18 @@ func (s *search) open(name string) (err error) {
 
 // gateEvals describes the evals to a gate, with this run's trials of the base.
 func (s *search) gateEvals() []gate.Eval {
+	fell := map[string]bool{}
+	for _, a := range slices.Concat(s.memory.Attempts, s.attempts) {
+		fell[a.Report.Culprit] = true
+	}
 	evals := make([]gate.Eval, len(s.evals))
 	for i, e := range s.evals {
 		old := s.place.Old[i]
 		old.Error = 0 // errors are weighed against the candidate's, from the same time
-		evals[i] = gate.Eval{ID: e.ID, Target: isTarget(e, s.run.Target), Critical: e.Critical, History: s.memory.History[e.ID].Counts, Known: [2]gate.Counts{gate.Old: old}}
+		evals[i] = gate.Eval{
+			ID: e.ID, Target: isTarget(e, s.run.Target), Critical: e.Critical,
+			Fragile: fell[e.ID], History: s.memory.History[e.ID].Counts, Known: [2]gate.Counts{gate.Old: old},
+		}
 	}
 	return evals
 }
@@ -168,6 +175,9 @@ func (s *search) hear(ctx context.Context, h *hearing, enough func() bool) error
 	}
 	err := s.drive(ctx, func() {
 		h.gate.Fill(s.full, take)
+		if s.Pool.Spare() {
+			h.gate.Pad(func(t gate.Trial) bool { return s.Pool.Spare() && take(t) })
+		}
 		s.progress.Doing = h.gate.Doing()
 	}, func() bool { return h.gate.Done() || h.broken != nil || h.fault != nil || enough() })
 	if err != nil || h.fault != nil {

@@ -70,6 +70,18 @@ func (p *Pool) Full() bool {
 // Busy reports that some call of Run has yet to end.
 func (p *Pool) Busy() bool { return p.free < p.slots }
 
+// Spare reports that a batch about to start will spend longer on starting than
+// on its trials, so that more trials in it cost next to nothing.
+func (p *Pool) Spare() bool {
+	return slices.ContainsFunc(p.queued, func(b *batch) bool {
+		if b.lane.Startup == nil {
+			return false
+		}
+		start, perTrial := b.lane.Startup()
+		return time.Duration(len(b.requests)+1)*perTrial < start*3/2
+	})
+}
+
 // Offer takes a request for one trial, unless there is no room for it now. The
 // trial starts at the next Wait.
 func (p *Pool) Offer(seq int, e Eval, v prompts.Version) bool {

@@ -25,9 +25,12 @@ func (r *Record) excessErrors() float64 {
 	return max(0, float64(candidate.void())-shared)
 }
 
-// proofTallies is the proof's trials, with excess errors as fails.
-func (r *Record) proofTallies() [2]tally {
-	return [2]tally{tallyOf(r.Proof[Old]), tallyOf(r.Proof[New]).after(r.excessErrors(), 0)}
+// excessShare is the share of the voided bets that count as lost.
+func (r *Record) excessShare() float64 {
+	if r.Proof[New].void() == 0 {
+		return 0
+	}
+	return r.excessErrors() / float64(r.Proof[New].void())
 }
 
 // control wants the old prompt tried, to see whether it shares the candidate's errors.
@@ -85,7 +88,8 @@ func (g *Gate) forgetStreak() {
 		if t.proof {
 			e.Proof[t.Side].Error--
 			if t.Side == New {
-				e.Voided.add(t.bet.worst(), -1)
+				e.Own.Voided.add(t.own.lost(), -1)
+				e.Mean.Voided.add(t.mean.lost(), -1)
 			}
 		}
 	}

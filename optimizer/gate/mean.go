@@ -5,106 +5,100 @@ import (
 	"slices"
 )
 
-// The mean test gives an e-value against "the guards' rates fell by d in all".
-//
-// Every trial in the proof carries a bet, sized before it starts. On the
-// candidate, with outcome x, guess m and true rate q, a bet of t multiplies the
-// wealth by (1 + t(x-m))·exp(t(m-q)), whose mean is at most 1 as 1+y ≤ exp(y).
-// On the old prompt the signs are the other way round. So the log of the wealth
-// is a known sum, less T·q and plus U·p for each guard, where T and U total its
-// bets on each side. That is linear in the rates, and for any λ ≥ 0 its least
-// value over the null is at least the known sum plus
-//
-//	λ·d − Σ max(0, T−λ) − Σ max(0, λ−U).
-//
-// The bets aim at one level for all totals. A guard that was never run on the
-// old prompt has U = 0, and is thereby taken to have had a rate of 1.
+// The mean's proof bets on every trial that the guards' own proofs make, until
+// each guard's total on each side is at one level. It buys further trials only
+// when those were not enough.
 
-var (
-	// firstLevel is the level to aim at, in units of the evidence needed over d.
-	firstLevel = 3.5
+const (
+	// firstLevel is the level to aim at, in units of the evidence needed over the total drop.
+	firstLevel = 2.5
 	// boldness scales the bets: larger ones reach the level in fewer trials,
 	// and lose more to variance.
-	boldness = 0.6
-	// A further trial for the mean alone must promise this much evidence, in
-	// units of the mean's margin. Otherwise raising the level is the better buy.
-	meanWorth = 0.15
+	boldness = 0.4
+	// A trial for the mean alone must promise this much evidence, in units of
+	// the mean's margin. Otherwise raising the level is the better buy.
+	meanWorth = 0.05
 )
 
-// A Purse totals some bets, and the known part of their payoff.
-type Purse struct {
-	Bet  float64 `json:"bet,omitempty"`
-	Gain float64 `json:"gain,omitempty"`
+// totalDrop is the sum of the guards' drops that must not get through.
+func (g *Gate) totalDrop() float64 {
+	return g.settings.MeanMargin(len(g.guards)) * float64(len(g.guards))
 }
 
-func (p *Purse) add(q Purse, share float64) {
-	p.Bet += share * q.Bet
-	p.Gain += share * q.Gain
-}
-
-// A bet is one trial's part in the mean test.
-type bet struct {
-	side        Side
-	size, guess float64
-}
-
-// newBet sizes a bet inversely to the trial's spread, within room, and so that
-// no outcome loses all.
-func newBet(side Side, rate, scale, room float64) bet {
-	b := bet{side: side, guess: min(max(rate, 0.02), 0.98)}
-	exposure := b.guess
-	if side == Old {
-		exposure = 1 - b.guess
-	}
-	b.size = max(min(room, scale/spread(b.guess), 0.8/exposure), 0)
-	return b
-}
+func (g *Gate) firstLevel() float64 { return firstLevel * needed(g.state.GuardRisk) / g.totalDrop() }
 
 func spread(rate float64) float64 { return math.Sqrt(rate * (1 - rate)) }
 
-// payoff is the known part of the bet's log payoff when the outcome is x.
-func (b bet) payoff(x float64) Purse {
-	t := b.size
-	if b.side == Old {
-		t = -t
+// sizeMeanBets sets the level and the scale, when the guards' proof starts.
+func (g *Gate) sizeMeanBets() {
+	var spreads float64
+	for _, e := range g.guards {
+		spreads += spread(min(e.rates[New], 0.98))
 	}
-	return Purse{b.size, math.Log1p(t*(x-b.guess)) + t*b.guess}
+	g.state.Level, g.state.Scale = g.firstLevel(), boldness*g.totalDrop()/spreads
 }
 
-// worst is what is booked until the outcome is known, and for good if it is lost.
-func (b bet) worst() Purse {
-	if b.side == Old {
-		return b.payoff(1)
+// meanBet is sized inversely to the trial's spread, up to the level. A guard
+// that is still being proved spreads its room over the trials that it has left.
+func (g *Gate) meanBet(e *entry, side Side) bet {
+	b := bet{side: side, pivot: min(max(e.rates[side], 0.005), 0.995)}
+	exposure := b.pivot
+	if side == Old {
+		exposure = 1 - b.pivot
 	}
-	return b.payoff(0)
+	room, size := g.state.Level-e.Mean.Sides[side].Bet, g.state.Scale/spread(b.pivot)
+	if !cleared(e) {
+		size = min(1.3*size, room/max(e.plan.trialsLeft(side, e.short-e.Own.hope), 1))
+	}
+	b.size = max(min(room, size, 0.8/exposure), 0)
+	return b
 }
 
-func (b bet) expected() float64 {
-	return b.guess*b.payoff(1).Gain + (1-b.guess)*b.payoff(0).Gain
+// meanHolds reports that the mean is proved, or with hoping that the trials in
+// flight are expected to prove it.
+func (g *Gate) meanHolds(hoping bool) bool {
+	// If no guard fell by the margin, their mean did not.
+	if len(g.guards) == 0 || g.settings.MeanMargin(len(g.guards)) >= g.settings.Margin {
+		return true
+	}
+	var hope float64
+	purses := make([][2]Purse, len(g.guards))
+	for i, e := range g.guards {
+		purses[i] = e.Mean.purses(e.excessShare())
+		if hoping {
+			hope += max(e.Mean.hope, 0)
+		}
+	}
+	return evidence(g.totalDrop(), purses...)+hope >= needed(g.state.GuardRisk)
 }
 
-// worth is the evidence that the bet is expected to add while its total is
-// under the level.
-func (b bet) worth() float64 {
-	if b.side == Old {
-		return b.expected() + b.size
+// proveMean buys the bets that add most, once the guards' own proofs want
+// nothing, and raises the level when none is worth its trial.
+func (g *Gate) proveMean(try func([]*entry, need) bool) bool {
+	if slices.ContainsFunc(g.guards, func(e *entry) bool { return e.proving.priority > 0 }) || g.meanHolds(true) {
+		return false
 	}
-	return b.expected()
-}
-
-// meanEvidence is the log of the e-value, from each guard's purse on each side.
-func meanEvidence(purses [][2]Purse, d float64) float64 {
-	totals := make([]float64, 0, 2*len(purses))
-	for _, p := range purses {
-		totals = append(totals, p[Old].Bet, p[New].Bet)
+	least := meanWorth * g.settings.MeanMargin(len(g.guards))
+	best := func(e *entry) want {
+		var w want
+		for side := range e.Mean.Sides {
+			b := g.meanBet(e, Side(side))
+			worth := b.expected(b.pivot)
+			if b.side == Old {
+				worth += b.size // under the level, the old prompt is taken to pass always
+			}
+			if worth > max(w.priority, least) {
+				w = want{b.side, worth}
+			}
+		}
+		return w
 	}
-	// The bound is concave in λ. Its slope starts at d plus the number of
-	// guards, and falls by one at each total.
-	slices.Sort(totals)
-	level := totals[min(len(purses)+int(d), len(totals)-1)]
-	sum := level * d
-	for _, p := range purses {
-		sum += p[Old].Gain + p[New].Gain - max(0, p[New].Bet-level) - max(0, level-p[Old].Bet)
+	for !slices.ContainsFunc(g.guards, func(e *entry) bool { return best(e).priority > 0 }) {
+		if g.state.Level > 6*g.firstLevel() {
+			g.end(Undecided, TooClose, nil)
+			return false
+		}
+		g.state.Level += g.firstLevel() / 8
 	}
-	return sum
+	return try(g.guards, best)
 }

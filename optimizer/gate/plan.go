@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
@@ -10,6 +9,13 @@ import (
 type want struct {
 	side     Side
 	priority float64
+}
+
+func (w want) over(least float64) want {
+	if w.priority <= least {
+		return want{}
+	}
+	return w
 }
 
 // A need is one reason to want trials.
@@ -23,30 +29,55 @@ func (g *Gate) Fill(full func() bool, take func(Trial) bool) {
 	}
 }
 
+// Pad offers further trials of the candidate for the screen, one for each
+// guard, where a batch has room for them at little cost.
+func (g *Gate) Pad(take func(Trial) bool) {
+	for _, e := range g.guards {
+		if g.ended == nil && g.state.GuardRisk == 0 && e.flying[New] == 0 {
+			g.start(e, New, take)
+		}
+	}
+}
+
 // offer reports whether some trial was taken.
 func (g *Gate) offer(take func(Trial) bool) bool {
 	try := func(entries []*entry, n need) bool { return g.try(entries, n, take) }
-	if try(g.targets, g.control) || try(g.guards, g.control) {
+	switch {
+	case g.troubled && (try(g.targets, g.control) || try(g.guards, g.control)):
 		return true
-	}
-	if !g.TargetsScreened() {
-		return try(g.targets, g.screenTarget) || try(g.targets, spareTarget)
-	}
-	if g.state.GuardRisk == 0 && (try(g.guards, screenGuard) || try(g.guards, g.screenErosion(1))) {
+	case !g.TargetsScreened():
+		return try(g.targets, g.screenTarget) || try(g.targets, spareTarget) || all(g.targets, promising) && try(g.guards, g.screenGuard())
+	case g.ScreenOnly || g.fallen != nil:
+		return try(g.guards, g.screenGuard())
+	case g.state.GuardRisk == 0 && (try(g.guards, g.screenGuard()) || g.screenErosion(erosionBeforeProof, try)):
 		return true
-	}
-	if g.ScreenOnly || slices.ContainsFunc(g.guards, func(e *entry) bool { return e.Status == Fell }) {
-		return try(g.guards, screenGuard)
 	}
 	g.stakeTargets()
-	if try(g.targets, g.proveTarget) {
-		return true
-	}
 	g.stakeGuards()
 	if g.state.GuardRisk == 0 {
-		return try(g.guards, spareGuard)
+		return try(g.targets, proving) || try(g.guards, spareGuard)
 	}
-	return try(g.guards, g.screenErosion(20)) || try(g.guards, g.proveGuard) || g.proveMean(try)
+	// While a target looks green, a guard in some doubt is likelier to end the candidate.
+	doubt := g.screenUntil() / 5
+	doubtful := func(e *entry) want { return e.proving.over(doubt) }
+	return !all(g.targets, cleared) && (all(g.targets, g.looksGreen) && try(g.guards, doubtful) || try(g.targets, proving)) ||
+		g.screenErosion(erosionInProof, try) || try(g.guards, proving) || g.proveMean(try)
+}
+
+func proving(e *entry) want { return e.proving }
+
+// spareGuard fills the slots that a target's proof leaves idle.
+func spareGuard(e *entry) want {
+	if e.flying != [2]int{} {
+		return want{}
+	}
+	return e.urgent
+}
+
+// replan brings an eval's wants up to date.
+func (e *entry) replan() {
+	e.urgent = e.screenWant()
+	e.proving = e.proofWant()
 }
 
 // try offers the trial that a need wants most, and the others in turn if that
@@ -79,29 +110,26 @@ func (g *Gate) start(e *entry, side Side, take func(Trial) bool) bool {
 	t := Trial{Eval: e.index, Side: side, proof: g.state.GuardRisk > 0}
 	if e.Target {
 		t.proof = g.state.TargetRisk > 0
-	} else if t.proof {
-		t.bet = g.betOn(e, side)
+	}
+	own, mean := e.Own, e.Mean
+	if t.proof {
+		// The candidate is hoped to pass, so that few trials are started in vain.
+		t.own = own.place(e.ownBet(side), [2]float64{e.rates[Old], 1}[side])
+		t.mean.side = side
+		if !e.Target {
+			t.mean = mean.place(g.meanBet(e, side), e.rates[side])
+		}
 	}
 	if !take(t) {
 		return false
 	}
 	e.flying[side]++
-	e.planned = false
+	e.Own, e.Mean = own, mean
 	if t.proof {
-		e.Open[side]++
-		e.Purses[side].add(t.bet.worst(), 1)
-		g.hope += t.bet.expected() - t.bet.worst().Gain
+		g.updateShort(e)
 	}
+	e.replan()
 	return true
-}
-
-func (g *Gate) betOn(e *entry, side Side) bet {
-	return newBet(side, e.rates[side], g.state.Scale, g.state.Level-e.Purses[side].Bet)
-}
-
-// TargetsScreened reports that the candidate looks good on every target.
-func (g *Gate) TargetsScreened() bool {
-	return all(g.targets, func(e *entry) bool { return e.Screened })
 }
 
 // Doing says in a few words what the trials are for.
@@ -115,178 +143,4 @@ func (g *Gate) Doing() string {
 		return "proving the target"
 	}
 	return "screening the guards"
-}
-
-// screenTarget wants the trials that would pass the screen if all passed, for
-// one target after the other.
-func (g *Gate) screenTarget(e *entry) want {
-	if e.Screened || targetScreen(tallyOf(e.Seen[New]).after(float64(e.flying[New]), 1), g.settings.Green) >= targetGo {
-		return want{}
-	}
-	return want{New, 1 / float64(1+e.index)}
-}
-
-// mostSpare caps one eval's trials in flight when they only fill idle slots.
-const mostSpare = 32
-
-// spareTarget fills the slots while a target's first trials are out. Once one
-// has failed, those in flight are likely to settle it.
-func spareTarget(e *entry) want {
-	if e.Screened || e.Seen[New].Fail > 0 || e.flying[New] >= mostSpare {
-		return want{}
-	}
-	return want{New, 1}
-}
-
-// urgency is the worth of one more trial to the screen, after those in flight.
-func (e *entry) urgency() want {
-	var best want
-	for side, worth := range e.suspicion.worth {
-		if worth = math.Ldexp(worth, -e.flying[side]); worth > best.priority {
-			best = want{Side(side), worth}
-		}
-	}
-	return best
-}
-
-func screenGuard(e *entry) want {
-	if e.Status == Fell {
-		return want{}
-	}
-	if e.Seen[New].N()+e.flying[New] == 0 {
-		return want{New, 1 + e.suspicion.worth[New]}
-	}
-	if w := e.urgency(); w.priority > screenUntil {
-		return w
-	}
-	return want{}
-}
-
-func spareGuard(e *entry) want {
-	if e.flying[Old]+e.flying[New] > 0 {
-		return want{}
-	}
-	return e.urgency()
-}
-
-// screenErosion spreads trials evenly over the guards and both sides while the
-// odds of a small loss on every guard are over a limit.
-func (g *Gate) screenErosion(limit float64) need {
-	const most = 12
-	suspected := len(g.guards) > 1 && g.erosion.odds() > limit
-	return func(e *entry) want {
-		if !suspected {
-			return want{}
-		}
-		old, candidate := started(e.Seen[Old])+e.flying[Old], started(e.Seen[New])+e.flying[New]
-		if old < candidate {
-			return want{Old, float64(most - old)}
-		}
-		return want{New, float64(most - candidate)}
-	}
-}
-
-// guardsScreened reports that no guard is under suspicion, by the trials that have ended.
-func (g *Gate) guardsScreened() bool {
-	return all(g.guards, func(e *entry) bool {
-		return e.Status == Fell || e.Seen[New].N() > 0 && max(e.suspicion.worth[Old], e.suspicion.worth[New]) <= screenUntil*patience
-	})
-}
-
-// patience lets a proof start while the screen's last, least urgent trials are out.
-var patience = 2.0
-
-func (g *Gate) stakeTargets() {
-	if g.state.TargetRisk > 0 || len(g.targets) == 0 || !g.guardsScreened() {
-		return
-	}
-	g.state.TargetRisk = stake(&g.stakes.Target, g.settings.Risk)
-	for _, e := range g.targets {
-		e.Before = [2]float64{float64(e.Seen[New].Pass), float64(e.Seen[New].Fail)}
-	}
-}
-
-// stakeGuards waits until the targets are halfway proved, so that a candidate
-// that is not green seldom spends the guards' risk.
-func (g *Gate) stakeGuards() {
-	halfway := func(e *entry) bool {
-		return g.state.TargetRisk > 0 && (cleared(e) || g.targetEvidence(e, 0) >= needed(g.state.TargetRisk)/2)
-	}
-	if g.state.GuardRisk > 0 || len(g.guards) == 0 || !all(g.targets, halfway) || !g.guardsScreened() {
-		return
-	}
-	g.state.GuardRisk = stake(&g.stakes.Guards, g.settings.Risk)
-	var spreads float64
-	for _, e := range g.guards {
-		_, steering := e.tallies()
-		before := steering[Old].plus(steering[New])
-		e.Before, e.planned = [2]float64{before.pass, before.fail}, false
-		spreads += spread(min(e.rates[New], 0.98))
-	}
-	g.state.Level = firstLevel * needed(g.state.GuardRisk) / g.totalDrop()
-	g.state.Scale = boldness * g.totalDrop() / spreads
-}
-
-// proveTarget wants the trials that would finish the proof if all passed.
-func (g *Gate) proveTarget(e *entry) want {
-	if g.state.TargetRisk == 0 || cleared(e) || g.targetEvidence(e, e.Open[New]-e.lost[New]) >= needed(g.state.TargetRisk) && e.Open != e.lost {
-		return want{}
-	}
-	return want{New, 1}
-}
-
-// proveGuard wants trials until those in flight would finish the proof. The
-// guard that is likeliest to have fallen goes first.
-func (g *Gate) proveGuard(e *entry) want {
-	if cleared(e) {
-		return want{}
-	}
-	if !e.planned {
-		proof := e.proofTallies()
-		proof[Old] = proof[Old].after(float64(e.lost[Old]), 1).after(float64(e.Open[Old]-e.lost[Old]), e.rates[Old])
-		proof[New] = proof[New].after(float64(e.lost[New]), 0).after(float64(e.Open[New]-e.lost[New]), 1)
-		e.planned = true
-		if e.wanting = e.Open == e.lost || g.proofOf(e).evidence(proof) < needed(g.state.GuardRisk); e.wanting {
-			e.next = g.proofOf(e).betterSide(proof, e.rates)
-		}
-	}
-	if !e.wanting {
-		return want{}
-	}
-	urgency := e.urgency()
-	if e.suspicion.odds > suspiciousAt {
-		return urgency
-	}
-	return want{e.next, urgency.priority + math.SmallestNonzeroFloat64}
-}
-
-// Over these odds of harm, a guard's trials go to the side that would show it.
-var suspiciousAt = 3.0
-
-// proveMean buys the bets that add most to the mean test, once the guards'
-// own proofs want nothing, and raises the level when none is worth its trial.
-func (g *Gate) proveMean(try func([]*entry, need) bool) bool {
-	if g.meanHolds(max(g.hope, 0)) || slices.ContainsFunc(g.guards, func(e *entry) bool { return !cleared(e) && e.wanting }) {
-		return false
-	}
-	least := meanWorth * g.settings.MeanMargin(len(g.guards))
-	best := func(e *entry) want {
-		w := want{New, g.betOn(e, New).worth()}
-		if old := g.betOn(e, Old).worth(); old > max(w.priority, least) {
-			w = want{Old, old}
-		}
-		if w.priority <= least {
-			return want{}
-		}
-		return w
-	}
-	for !slices.ContainsFunc(g.guards, func(e *entry) bool { return best(e).priority > 0 }) {
-		first := firstLevel * needed(g.state.GuardRisk) / g.totalDrop()
-		if g.state.Level > 6*first {
-			g.end(Undecided, TooClose, nil)
-			return false
-		}
-		g.state.Level += first / 8
-	}
-	return try(g.guards, best)
 }

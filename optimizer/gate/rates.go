@@ -14,20 +14,32 @@ type curve [steps + 1]float64
 
 func rateAt(i int) float64 { return float64(i) / steps }
 
-// prior is the belief about a guard's rate before any trial: most guards are
-// steady, and the rest thin out towards low rates. It steers trials and bets,
-// so a suite that is unlike it costs more, at no more risk.
-var prior = sync.OnceValue(func() *curve {
+// usualFlakiness is the mean share of fails that a suite is expected to have.
+const usualFlakiness = 0.09
+
+// priorFor is the belief about a guard's rate before its own trials, in a suite
+// whose guards fail this share of theirs. Some guards are steady, and the rest
+// thin out towards low rates. It only steers trials and bets, so a suite that is
+// unlike it costs more, at no more risk.
+func priorFor(flakiness float64) *curve {
+	// A guard that is not steady fails about this share of its trials.
+	const unsteadyFails = 0.28
+	unsteady := min(max(flakiness/unsteadyFails, 0.03), 0.9)
 	var c curve
-	for i := range c {
-		c[i] = 0.002 + 0.024*math.Pow(rateAt(i), 4)
+	for i := range steps - 1 {
+		r := rateAt(i)
+		c[i] = unsteady * (0.0055 + 0.08*r*r*r*r)
 	}
-	c[steps] += 0.44
-	c[steps-1] += 0.18
-	c[steps-2] += 0.03
-	c[0] += 0.005
+	c[0] += unsteady * 0.015
+	// Where nothing fails, a steady guard is likelier to be perfect.
+	imperfect := min(8*flakiness, 0.32)
+	c[steps] += (1 - unsteady) * (1 - imperfect)
+	c[steps-1] += (1 - unsteady) * imperfect * 0.9
+	c[steps-2] += (1 - unsteady) * imperfect * 0.1
 	return &c
-})
+}
+
+var usualPrior = sync.OnceValue(func() *curve { return priorFor(usualFlakiness) })
 
 // A tally is a number of passes and fails. It is fractional where the gate
 // looks ahead to what trials are expected to give.
@@ -69,10 +81,10 @@ var gridLogs = sync.OnceValue(func() *[steps + 1]logOdds {
 	return &logs
 })
 
-// likelihood returns the tally's likelihood at each rate, divided by exp(scale)
-// so that its largest value is 1.
-func (t tally) likelihood() (c curve, scale float64) {
-	scale = math.Inf(-1)
+// likelihood returns the tally's likelihood at each rate, scaled so that the largest is 1.
+func (t tally) likelihood() *curve {
+	var c curve
+	scale := math.Inf(-1)
 	for i, l := range gridLogs() {
 		c[i] = t.logLik(l)
 		scale = max(scale, c[i])
@@ -81,27 +93,29 @@ func (t tally) likelihood() (c curve, scale float64) {
 		// The floor keeps ratios of sums finite. It is far below any threshold.
 		c[i] = math.Exp(max(c[i]-scale, -200))
 	}
-	return c, scale
+	return &c
 }
 
-func dot(a, b *curve) float64 {
-	var sum float64
-	for i := range a {
-		sum += a[i] * b[i]
+// likelihoods remembers curves, since most guards have the same few tallies.
+type likelihoods map[tally]*curve
+
+func (l likelihoods) of(t tally) *curve {
+	if l[t] == nil {
+		l[t] = t.likelihood()
 	}
-	return sum
+	return l[t]
 }
 
 // likelyRates estimates a guard's rate on each side. Each leans on the other,
 // since most edits leave most guards as they were.
-func likelyRates(seen [2]tally) (rates [2]float64) {
-	lik, _ := seen[Old].plus(seen[New]).likelihood()
+func (l likelihoods) likelyRates(prior *curve, seen [2]tally) (rates [2]float64) {
+	lik := l.of(seen[Old].plus(seen[New]))
 	var mass, mean float64
-	for i, p := range prior() {
+	for i, p := range prior {
 		mass += p * lik[i]
 		mean += p * lik[i] * rateAt(i)
 	}
-	const lean = 12 // trials
+	const lean = 60 // trials
 	for side, t := range seen {
 		rates[side] = t.after(lean, mean/mass).rate()
 	}

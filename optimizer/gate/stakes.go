@@ -8,15 +8,16 @@ type Stakes struct {
 	Guards int `json:"guards"`
 }
 
+const firstShare = 0.85
+
 // stake counts one more proof, and returns its share of the risk: firstShare
-// for the first, and 1/(k(k-1)) of the rest for the k-th. The screens let few
-// bad candidates through, so the first proof is mostly the only one.
+// for the first, and 4/((k−1)k(k+1)) of the rest for the k-th. The screens let
+// few bad candidates through, so the first proof is mostly the only one.
 func stake(count *int, risk float64) float64 {
-	const firstShare = 0.8
 	*count++
 	k := float64(*count)
 	if k == 1 {
 		return risk * firstShare
 	}
-	return risk * (1 - firstShare) / (k * (k - 1))
+	return risk * (1 - firstShare) * 4 / ((k - 1) * k * (k + 1))
 }

@@ -18,14 +18,9 @@ type Record struct {
 	// Seen counts every fresh trial. Proof counts those that started after the stake.
 	Seen  [2]Counts `json:"seen"`
 	Proof [2]Counts `json:"proof,omitzero"`
-	// Before is what was known at the stake. It weighs the bets.
-	Before [2]float64 `json:"before,omitzero"`
-	// Open counts the proof's trials that started and gave no result yet. In a
-	// resumed gate they are lost, and count as the worst that they could have been.
-	Open   [2]int   `json:"open,omitzero"`
-	Purses [2]Purse `json:"purses,omitzero"`
-	// Voided holds the candidate's bets on trials that ended in errors, as if lost.
-	Voided   Purse  `json:"voided,omitzero"`
+	// Own is the eval's own proof, and Mean its part in that of the guards' mean.
+	Own      Book   `json:"own,omitzero"`
+	Mean     Book   `json:"mean,omitzero"`
 	Screened bool   `json:"screened,omitempty"`
 	Status   Status `json:"status,omitempty"`
 }
@@ -38,11 +33,12 @@ func (g *Gate) State() State {
 }
 
 // Resume returns a gate that goes on from the state of one with the same
-// settings and evals.
+// settings and evals. The bets that were in flight stay lost.
 func Resume(s Settings, evals []Eval, stakes *Stakes, state State) *Gate {
-	g := &Gate{settings: s, stakes: stakes, state: state, entries: make([]entry, len(evals)), tests: map[float64]*marginTest{}}
+	g := &Gate{settings: s, stakes: stakes, state: state, curves: likelihoods{}, entries: make([]entry, len(evals))}
 	for i, e := range evals {
-		g.entries[i] = entry{Eval: e, Record: &state.Records[i], index: i, lost: state.Records[i].Open}
+		g.entries[i] = entry{Eval: e, Record: &state.Records[i], index: i}
+		state.Records[i].Own.hope, state.Records[i].Mean.hope = 0, 0
 		if e.Target {
 			g.targets = append(g.targets, &g.entries[i])
 		} else if state.Records[i].Status != LeftOut {
@@ -55,5 +51,3 @@ func Resume(s Settings, evals []Eval, stakes *Stakes, state State) *Gate {
 	g.conclude()
 	return g
 }
-
-func (r *Record) before() tally { return tally{r.Before[0], r.Before[1]} }

@@ -43,6 +43,8 @@ func (p *pool) Full() bool { return len(p.flying) >= p.slots }
 
 func (p *pool) Busy() bool { return len(p.flying) > 0 }
 
+func (*pool) Spare() bool { return false }
+
 func (p *pool) Offer(seq int, e suite.Eval, v prompts.Version) bool {
 	if p.Full() {
 		return false

@@ -1,0 +1,59 @@
+package gate
+
+import "cmp"
+
+func (g *Gate) weighGuard(e *entry) {
+	margin := g.settings.GuardMargin(e.Critical)
+	fresh, steering := e.tallies()
+	oldLik, newLik := g.curves.of(fresh[Old]), g.curves.of(fresh[New])
+	prior := priorFor(g.suiteFlakiness())
+	e.rates = g.curves.likelyRates(prior, steering)
+	e.suspicion = suspect(prior, g.curves.of(steering[Old]), newLik, margin)
+	g.pool(e, erosionOf(oldLik, newLik), steering[Old].plus(steering[New]))
+
+	// Neither history nor the other guards have a say in a rejection.
+	if e.suspicion.odds > 1 && fresh[Old].rate() > fresh[New].rate() &&
+		suspect(usualPrior(), oldLik, newLik, margin).odds >= rejectAt(len(g.entries)) {
+		e.Status = Fell
+	}
+	switch {
+	case e.Status == Fell:
+		g.fallen = cmp.Or(g.fallen, e)
+	case e.Status == "" && g.state.GuardRisk > 0:
+		// A guard that looks steady may yet be flaky, so no bet takes it for perfect.
+		e.plan = planMargin(e.rates, margin, 1-min(0.025, 0.3*g.suiteFlakiness()))
+		if g.proved(e, 30/(margin*margin)) {
+			e.Status = Held
+		}
+	}
+}
+
+// tallies returns the fresh trials, and those together with history. History
+// counts as a few trials at most, since models drift, and fades as fresh trials
+// of the old prompt take its place.
+func (e *entry) tallies() (fresh, steering [2]tally) {
+	const most = 20
+	fresh = [2]tally{tallyOf(e.Seen[Old]), tallyOf(e.Seen[New])}
+	steering = fresh
+	if weight := min(float64(e.History.N()), most) - 2*fresh[Old].n(); weight > 0 {
+		steering[Old] = fresh[Old].after(weight, e.History.Rate())
+	}
+	return fresh, steering
+}
+
+// pool replaces a guard's terms in the sums over the suite.
+func (g *Gate) pool(e *entry, now erosion, all tally) {
+	g.erosion.replace(e.erosion, now)
+	flakiness := usualFlakiness
+	if all.n() > 0 {
+		flakiness = all.fail / all.n()
+	}
+	g.flakiness += flakiness - e.flakiness
+	e.erosion, e.flakiness = now, flakiness
+}
+
+// suiteFlakiness is the guards' mean share of fails, leaning on the usual in a small suite.
+func (g *Gate) suiteFlakiness() float64 {
+	const lean = 4 // guards
+	return (g.flakiness + lean*usualFlakiness) / float64(len(g.guards)+lean)
+}
