@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -42,6 +43,12 @@ type Config struct {
 	Budget      Budget
 	Edits       Edits
 	Concurrency int
+	PR          PR
+
+	Nightly Nightly
+	Daemon  Daemon
+	// Retention is how long transcripts are kept; 0 is forever.
+	Retention time.Duration
 }
 
 // Find returns the absolute path of the config in dir or the nearest folder above it.
@@ -89,6 +96,10 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 		{"budget", readBudget},
 		{"edits", readEdits},
 		{"concurrency", readConcurrency},
+		{"pr", readPR},
+		{"nightly", readNightly},
+		{"daemon", readDaemon},
+		{"retention", readRetention},
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {

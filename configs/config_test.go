@@ -52,6 +52,7 @@ func TestDefaults(t *testing.T) {
 		Path: c.Path, Dir: filepath.Dir(c.Path), Prompt: []PromptSpec{{File: "system.md"}},
 		Agent: Agent{Endpoint: m, MaxSteps: 20, TimeLimit: 5 * time.Minute}, Rewriter: m, Judge: m,
 		Gate: Gate{Green: .8, Margin: .3, Risk: .05}, Budget: Budget{Attempts: 20}, Edits: Edits{12, 1500}, Concurrency: 8,
+		Nightly: Nightly{Trials: 5}, Daemon: Daemon{"0 3 * * *", "Local", "127.0.0.1:8642"}, Retention: 30 * 24 * time.Hour,
 	})
 }
 

@@ -131,5 +131,5 @@ func (s Standing) Goal(green float64) (goal float64, wanted bool) {
 		return green, false
 	}
 	// Whole points, so that a night's few trials seldom move the goal of an unfinished fix.
-	return float64(int(50*(s.Now.Counts.Rate()+s.Best.Counts.Rate()))) / 100, true
+	return max(green, float64(int(50*(s.Now.Counts.Rate()+s.Best.Counts.Rate())))/100), true
 }

@@ -103,7 +103,7 @@ func (t *team) year(perWrite int) (largest int64) {
 			head = t.fix(head, day(n), size)
 		}
 		largest = max(largest, must(os.Stat(t.s.path())).Size())
-		must(t.s.Prune(day(n).Add(-DefaultRetention)))
+		must(t.s.Prune(day(n - 30)))
 	}
 	return largest
 }

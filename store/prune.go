@@ -10,9 +10,6 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 )
 
-// DefaultRetention is how long trials are kept unless the user says otherwise.
-const DefaultRetention = 30 * 24 * time.Hour
-
 // Pruned says what Prune did.
 type Pruned struct {
 	Trials int `json:"trials"`

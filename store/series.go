@@ -29,8 +29,9 @@ type Point struct {
 func (s *Store) Series(eval string, limit int) ([]Point, error) {
 	return query(s, func(t tx) []Point {
 		var points []Point
+		counts := t.givesPoints()
 		for run, r := range runs.newest(t) {
-			if r.is(optimizer.KindCheck) {
+			if !counts(r) {
 				continue
 			}
 			for k, content := range t.ascend(tallies, key(run).text(r.Base).text(eval)) {
@@ -55,8 +56,9 @@ func (s *Store) Trends(since time.Time) (map[string][]Point, error) {
 	return query(s, func(t tx) map[string][]Point {
 		var keys []key
 		var records []runRecord
+		counts := t.givesPoints()
 		for run, r := range runs.all(t) {
-			if !r.is(optimizer.KindCheck) && !r.Started.Before(since) {
+			if counts(r) && !r.Started.Before(since) {
 				keys, records = append(keys, run), append(records, r)
 			}
 		}

@@ -31,6 +31,7 @@ func narrate(ctx context.Context, p *project, r *rig, run func(*terminal.Narrato
 		return review.Run{}, err
 	}
 	report, loadErr := review.LoadOutcome(p.store, outcome)
+	report.Notes = append(report.Notes, prune(p.store, r.cfg)...)
 	return report, cmp.Or(err, loadErr)
 }
 
