@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // ErrMissing means that there is no git program on PATH.
@@ -75,16 +76,20 @@ func (r Repo) Export(ctx context.Context, commit, dir string) error {
 	return err
 }
 
-// run returns what git printed, less the last newline.
+// run returns what git printed, less the last newline. None of the user's hooks run.
 func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, args...)...)
 	cmd.Dir = dir
+	cmd.WaitDelay = 5 * time.Second // a transport helper can outlive git, and hold its pipes
 	cmd.Env = append(cmd.Environ(), append(env, "GIT_TERMINAL_PROMPT=0")...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
 		return "", ErrMissing
+	}
+	if errors.Is(err, exec.ErrWaitDelay) { // git succeeded, and left ssh's control master behind
+		err = nil
 	}
 	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
 		return "", errors.New("git: " + strings.TrimPrefix(said, "fatal: "))
