@@ -18,14 +18,19 @@ type Agent struct {
 	TimeLimit time.Duration
 	// Execute runs commands for real, in a sandbox.
 	Execute bool
+	// External is nil for the built-in agent.
+	External *External
 }
 
 func readAgent(c *Config, l *layers) (err error) {
 	a := &c.Agent
-	if a.Endpoint, err = l.endpoint("agent", llm.Endpoint{}, "tools", "max_steps", "time_limit", "execute"); err != nil {
+	if a.Endpoint, err = l.endpoint("agent", llm.Endpoint{}, append([]string{"tools", "max_steps", "time_limit", "execute"}, externalKeys...)...); err != nil {
 		return err
 	}
-	if a.Endpoint.Model == "" && !c.Evals.IsZero() {
+	if a.External, err = readExternal(l); err != nil {
+		return err
+	}
+	if a.Endpoint.Model == "" && a.External == nil && !c.Evals.IsZero() {
 		return cmp.Or(l.file.Get("agent"), c.Evals).Errorf("evals need a model to run on; set `model` under `agent`")
 	}
 	return cmp.Or(
@@ -51,7 +56,7 @@ func readModels(c *Config, l *layers) error {
 }
 
 func readRewriter(c *Config, l *layers) (err error) {
-	if c.Rewriter, err = l.endpoint("rewriter", c.Agent.Endpoint); err == nil && c.Rewriter.Model == "" {
+	if c.Rewriter, err = l.endpoint("rewriter", c.Agent.Endpoint); err == nil && c.Rewriter.Model == "" && len(c.Suites) == 0 && c.Agent.External == nil {
 		return l.file.Errorf("the config names no model; set `model` under `agent` or `rewriter`")
 	}
 	return err

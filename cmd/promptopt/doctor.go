@@ -22,7 +22,7 @@ import (
 // is made. It reports nothing about a part that the config does not use.
 type examination func(ctx context.Context, cfg *configs.Config, report func(review.Finding))
 
-var examinations = []examination{examinePrompt, examineEvals, examineStore, examineModels, examineSandbox, examineGit}
+var examinations = []examination{examinePrompt, examineEvals, examineStore, examineSuites, examineModels, examineProgram, examineSandbox, examineGit}
 
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
@@ -126,9 +126,11 @@ func examineModels(ctx context.Context, cfg *configs.Config, report func(review.
 		}
 		report(f)
 	}
-	examine("agent", cfg.Agent.Endpoint, true)
-	for _, e := range cfg.Models {
-		examine("model", e, true)
+	if cfg.Agent.External == nil { // a program may speak another protocol
+		examine("agent", cfg.Agent.Endpoint, true)
+		for _, e := range cfg.Models {
+			examine("model", e, true)
+		}
 	}
 	examine("rewriter", cfg.Rewriter, false)
 	examine("judge", cfg.Judge, false)

@@ -103,13 +103,14 @@ func (r *rig) nativeSuites() ([]suite.Suite, error) {
 		return nil, nil
 	}
 	var suites []suite.Suite
-	judge := r.model(c.Judge)
 	for i, e := range append([]llm.Endpoint{c.Agent.Endpoint}, c.Models...) {
-		s, err := native.Load(native.Options{
+		o := native.Options{
 			Dir: c.Dir, Evals: c.Evals, Tools: c.Agent.Tools,
-			Model: r.model(e), ModelIdentity: e.Identity(), Judge: judge, JudgeIdentity: c.Judge.Identity(),
+			ModelIdentity: e.Identity(), JudgeIdentity: c.Judge.Identity(),
 			MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Execute: c.Agent.Execute,
-		})
+		}
+		r.cast(&o, e)
+		s, err := native.Load(o)
 		if err != nil {
 			return nil, err
 		}

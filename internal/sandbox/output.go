@@ -8,13 +8,13 @@ import (
 // keep is how many bytes are kept at each end of a command's output.
 const keep = 8 << 10
 
-// ends is a writer that keeps the start and the end of what it is given.
-type ends struct {
+// Ends is a writer that keeps the start and the end of what it is given.
+type Ends struct {
 	head, tail []byte
 	dropped    int
 }
 
-func (e *ends) Write(p []byte) (int, error) {
+func (e *Ends) Write(p []byte) (int, error) {
 	n := min(keep-len(e.head), len(p))
 	e.head = append(e.head, p[:n]...)
 	e.tail = append(e.tail, p[n:]...)
@@ -25,7 +25,7 @@ func (e *ends) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (e *ends) String() string {
+func (e *Ends) String() string {
 	gap := ""
 	if e.dropped > 0 {
 		gap = fmt.Sprintf("\n[%d bytes left out]\n", e.dropped)

@@ -73,9 +73,8 @@ func (b *Box) probe() error {
 }
 
 func flags(private []string) []string {
-	f := strings.Fields(`--unshare-all --cap-drop ALL --die-with-parent --new-session --clearenv
-		--hostname sandbox --proc /proc --dev /dev --tmpfs /tmp --setenv HOME /tmp --setenv LANG C.UTF-8`)
-	f = append(f, "--setenv", "PATH", searchPath())
+	f := strings.Fields(`--unshare-all --cap-drop ALL --die-with-parent --new-session
+		--hostname sandbox --proc /proc --dev /dev --tmpfs /tmp`)
 	for _, dir := range system {
 		f = append(f, "--ro-bind-try", dir, dir)
 	}
@@ -112,8 +111,8 @@ func (b *Box) Run(ctx context.Context, dir, command string, limit time.Duration)
 		"/bin/sh", "-c", `printf %s "$0"; exec /bin/sh -c "$1"`, started, command)
 	cmd := exec.CommandContext(limited, b.program, args...)
 	// bwrap itself is process 1 inside, where its environment can be read.
-	cmd.Env = []string{}
-	out := &ends{}
+	cmd.Env = []string{"HOME=/tmp", "LANG=C.UTF-8", "PATH=" + searchPath()}
+	out := &Ends{}
 	cmd.Stdout, cmd.Stderr = out, out
 	cmd.WaitDelay = time.Second
 	err := cmd.Run()

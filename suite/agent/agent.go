@@ -47,6 +47,8 @@ type Play struct {
 	EndedEarly bool
 	// Failure says which limit the agent ran into, if any.
 	Failure string
+	// Output is what an agent that is a program logged, if it failed.
+	Output string
 }
 
 // player is the state of one play.

@@ -28,7 +28,7 @@ func Ready() []Tool {
 			"path", path, "old_text", "Exact text that occurs once in the file.", "new_text", "The text to put in its place."),
 		ready("delete_file", "Delete a file.", deleteFile, "path", path),
 		ready("list_files", "List all files in the workspace.", listFiles),
-		ready("run_command", "Run a shell command.", runCommand, "command", "The command line."),
+		ready(expect.RunCommand, "Run a shell command.", runCommand, "command", "The command line."),
 		ready(expect.AskUser, "Ask the user a question and wait for the answer.", askUser, "question", "The question."),
 	}
 }

@@ -13,6 +13,8 @@ type call struct {
 	name string
 	// args is nil when they were malformed.
 	args map[string]any
+	// shell marks a call that is also one to run_command.
+	shell bool
 }
 
 // Arguments decodes a call's arguments, and reports whether they are a JSON
@@ -37,9 +39,9 @@ func callsIn(turns []llm.Message) []call {
 		var questions []call
 		for _, c := range m.Calls {
 			if args, _ := Arguments(c); c.Name == AskUser {
-				questions = append(questions, call{c.Name, args})
+				questions = append(questions, call{name: c.Name, args: args})
 			} else {
-				calls = append(calls, call{c.Name, args})
+				calls = append(calls, call{name: c.Name, args: args})
 			}
 		}
 		calls = append(calls, questions...)
@@ -54,7 +56,7 @@ type pattern struct {
 }
 
 func (p *pattern) match(c call) bool {
-	return p != nil && slices.Contains(p.tools, c.name) && p.args.Match(c.args)
+	return p != nil && c.among(p.tools) && p.args.Match(c.args)
 }
 
 func (p *pattern) name() string { return strings.Join(p.tools, " or ") }
@@ -122,7 +124,7 @@ func (r callRule) happened(t tally, calls []call) string {
 		return fmt.Sprintf("the agent made only %d", t.count)
 	case len(calls) == 0:
 		return "the agent replied without calling a tool"
-	case t.closer != nil && !slices.Contains(r.tools, t.closer.name):
+	case t.closer != nil && !t.closer.among(r.tools):
 		return "the agent called " + Brief(t.closer.name, 40) + " first"
 	}
 	if miss := r.nearMiss(t, calls); miss != "" {
@@ -144,7 +146,7 @@ func (r callRule) nearMiss(t tally, calls []call) string {
 	miss := ""
 	for _, c := range calls {
 		switch {
-		case !slices.Contains(r.tools, c.name):
+		case !c.among(r.tools):
 		case c.args == nil:
 			miss = "its arguments were not a JSON object"
 		case !r.args.Match(c.args):

@@ -93,6 +93,9 @@ func compileCEL(source string) (cel.Program, error) {
 func celVariables(r Record, calls []call) map[string]any {
 	list := make([]any, len(calls))
 	for i, c := range calls {
+		if c.shell {
+			c.name = RunCommand
+		}
 		list[i] = map[string]any{"name": c.name, "args": native(c.args)}
 	}
 	files := map[string]string{}

@@ -32,7 +32,9 @@ type Set struct {
 	Wants []string
 	// Rubrics are for a judge to rule on, once Check has found no failure.
 	Rubrics []string
-	calls   []callRule
+	// Shells may be set before the first use.
+	Shells Shells
+	calls  []callRule
 	// finals can be checked only when the agent has finished.
 	finals []check
 }
@@ -130,7 +132,7 @@ func (s *Set) addJudge(n yamlfile.Node) error {
 // Settled reports whether nothing that the agent does after these turns can
 // change whether Check, and then the judge, pass it.
 func (s *Set) Settled(turns []llm.Message) bool {
-	calls := callsIn(turns)
+	calls := s.Shells.mark(callsIn(turns))
 	allMet := len(calls) > 0 && len(s.finals) == 0 && len(s.Rubrics) == 0
 	for _, rule := range s.calls {
 		t := rule.tally(calls)
@@ -145,7 +147,7 @@ func (s *Set) Settled(turns []llm.Message) bool {
 // Check returns a sentence on what was expected and what happened, or "" when
 // all but the Rubrics are met.
 func (s *Set) Check(r Record) string {
-	calls := callsIn(r.Turns)
+	calls := s.Shells.mark(callsIn(r.Turns))
 	if len(calls) == 0 && len(r.Changes) == 0 && replyIn(r.Turns) == "" {
 		return "expected the agent to act or reply, but it did neither"
 	}

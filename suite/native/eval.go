@@ -143,6 +143,12 @@ func parseScenario(head suite.Eval, f map[string]yamlfile.Node, tools *toolset) 
 	if err := errors.Join(errs[:]...); err != nil {
 		return e, err
 	}
+	if tools.external != nil {
+		if err := forBuiltIn(e, f); err != nil {
+			return e, err
+		}
+		e.expect.Shells = tools.external.Shells()
+	}
 	e.Wants = e.expect.Wants
 	parts := []string{tools.content}
 	for _, key := range scenarioKeys {

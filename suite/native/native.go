@@ -1,5 +1,5 @@
-// Package native loads evals written in YAML or JSON, and runs them: the
-// built-in agent plays each one, and its expectations grade what was played.
+// Package native loads evals written in YAML or JSON, and runs them: an
+// agent plays each one, and its expectations grade what was played.
 package native
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/suite/external"
 	"github.com/promptopt/promptopt/suite/judge"
 )
 
@@ -43,6 +44,8 @@ type Options struct {
 	TimeLimit time.Duration
 	// Execute makes run_command run commands, in a sandbox.
 	Execute bool
+	// External, if set, plays in place of the built-in agent on Model.
+	External *external.Agent
 }
 
 // Load reads and checks the evals and tools, without calling a model. Its
@@ -53,13 +56,17 @@ func Load(o Options) (suite.Suite, error) {
 		o.Judge, o.JudgeIdentity = o.Model, o.ModelIdentity
 	}
 	tools, toolsErr := loadTools(o.Dir, o.Tools)
+	if o.External != nil {
+		tools = &toolset{external: o.External}
+		o.ModelIdentity += o.External.Identity()
+	}
 	evals, evalsErr := loadEvals(o.Dir, o.Evals, tools)
 	if err := errors.Join(toolsErr, evalsErr); err != nil {
 		return suite.Suite{}, firstErrors(err)
 	}
 	r := &runner{
-		agent: agent.Agent{Model: o.Model, MaxSteps: o.MaxSteps, TimeLimit: o.TimeLimit},
-		judge: o.Judge, toolFiles: tools.files, evals: make(map[string]*eval, len(evals)),
+		agent:    agent.Agent{Model: o.Model, MaxSteps: o.MaxSteps, TimeLimit: o.TimeLimit},
+		external: o.External, judge: o.Judge, toolFiles: tools.files, evals: make(map[string]*eval, len(evals)),
 	}
 	if o.Execute {
 		var err error

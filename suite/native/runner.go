@@ -13,11 +13,13 @@ import (
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/agent"
 	"github.com/promptopt/promptopt/suite/expect"
+	"github.com/promptopt/promptopt/suite/external"
 	"github.com/promptopt/promptopt/suite/judge"
 )
 
 type runner struct {
 	agent     agent.Agent
+	external  *external.Agent
 	judge     llm.Model
 	toolFiles []string
 	evals     map[string]*eval
@@ -35,11 +37,16 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 			return err
 		}
 		began := time.Now()
-		result, err := r.trial(ctx, e, s)
+		var result suite.Result
+		if r.external != nil {
+			result, err = r.externalTrial(ctx, e, req.Prompt)
+		} else {
+			result, err = r.trial(ctx, e, s)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, llm.ErrFatal):
+		case errors.Is(err, llm.ErrFatal), errors.Is(err, external.ErrSetup):
 			return err
 		case err != nil:
 			result.Outcome, result.Reason = suite.Error, err.Error()
@@ -84,16 +91,21 @@ func (r *runner) trial(ctx context.Context, e *eval, s agent.Scenario) (result s
 			return result, err
 		}
 	}
+	return r.conclude(ctx, e, s.Workspace, func() (agent.Play, error) { return r.agent.Play(ctx, s) })
+}
+
+// conclude has an agent play in a workspace, grades that, and closes the workspace.
+func (r *runner) conclude(ctx context.Context, e *eval, w agent.Workspace, act func() (agent.Play, error)) (suite.Result, error) {
 	// A scratch folder that stays behind is no reason to lose a trial.
-	defer func() { _ = s.Workspace.Close() }()
-	play, err := r.agent.Play(ctx, s)
-	result = suite.Result{Reason: play.Failure, Usage: play.Usage, Transcript: suite.Transcript{
-		Messages: slices.Concat(e.input, play.Turns), Files: s.Workspace.Changes(), EndedEarly: play.EndedEarly,
+	defer func() { _ = w.Close() }()
+	play, err := act()
+	result := suite.Result{Reason: play.Failure, Usage: play.Usage, Transcript: suite.Transcript{
+		Messages: slices.Concat(e.input, play.Turns), Files: w.Changes(), Output: play.Output, EndedEarly: play.EndedEarly,
 	}}
 	if err != nil || play.Failure != "" {
 		return result, err
 	}
-	record := expect.Record{Turns: play.Turns, Initial: e.files, Changes: result.Transcript.Files, Read: s.Workspace.Read}
+	record := expect.Record{Turns: play.Turns, Initial: e.files, Changes: result.Transcript.Files, Read: w.Read}
 	err = r.grade(ctx, e, record, &result)
 	return result, err
 }

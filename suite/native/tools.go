@@ -11,6 +11,7 @@ import (
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/suite/agent"
 	"github.com/promptopt/promptopt/suite/expect"
+	"github.com/promptopt/promptopt/suite/external"
 )
 
 // A toolset is the tools that an agent is offered.
@@ -24,6 +25,8 @@ type toolset struct {
 	content string
 	// withFiles stands in for an eval that has files, when the config lists no tools.
 	withFiles *toolset
+	// external is set when the agent is a program, whose tools are its own.
+	external *external.Agent
 }
 
 func loadTools(dir string, n yamlfile.Node) (*toolset, error) {
