@@ -1,0 +1,234 @@
+package pullrequest
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/internal/forge"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
+)
+
+// A story is all that a body says.
+type story struct {
+	fixes []fix
+	// whole is the check of several fixes together.
+	whole review.Run
+	// notes are on fixes that are not among them.
+	notes []string
+	// commands check it all again.
+	commands    []string
+	transcripts bool
+}
+
+// A fix is a proposal with its run, and trials of its target from before and after.
+type fix struct {
+	*review.Candidate
+	run              review.Run
+	failing, passing *store.Trial
+}
+
+func (p *Publisher) body(s *Stack) (_ string, err error) {
+	t := story{notes: s.notes, commands: p.commands(s.Request), transcripts: p.Transcripts}
+	for _, a := range s.Fixes {
+		f, err := loadFix(p.Store, a)
+		if err != nil {
+			return "", err
+		}
+		t.fixes = append(t.fixes, f)
+	}
+	if len(s.Fixes) > 1 {
+		if t.whole, err = review.LoadRun(p.Store, s.Request.Check); err != nil {
+			return "", err
+		}
+	}
+	return p.fit(t, p.mark(s.Request.Fixes)), nil
+}
+
+// fit shortens blocks and tables until the body fits, and failing that leaves
+// the later fixes to their commits.
+func (p *Publisher) fit(t story, mark string) string {
+	const least = 256
+	for room, told := forge.BodyLimit/2, len(t.fixes); ; {
+		w := &page{room: room, hide: p.Redactor}
+		if t.write(w, told); w.Len()+len(mark) <= forge.BodyLimit || told == 0 {
+			return w.String() + mark
+		}
+		if room /= 2; room < least {
+			room, told = least, told/2
+		}
+	}
+}
+
+func loadFix(s *store.Store, a optimizer.Attempt) (f fix, err error) {
+	if f.Candidate, err = review.LoadCandidate(s, a); err != nil {
+		return f, err
+	}
+	if f.run, err = review.LoadRun(s, a.Run); err != nil {
+		return f, err
+	}
+	// A run that was resumed may have no trial of its own on one side.
+	for _, run := range []string{"", a.Run} {
+		before, err := s.Samples(run, a.Base, a.Target)
+		if err != nil {
+			return f, err
+		}
+		after, err := s.Samples(run, a.Candidate, a.Target)
+		if err != nil {
+			return f, err
+		}
+		f.failing, f.passing = cmp.Or(before.Failing, f.failing), cmp.Or(after.Passing, f.passing)
+	}
+	return f, nil
+}
+
+func (p *Publisher) commands(r store.Request) []string {
+	program := "promptopt"
+	if p.project() != "." {
+		program += " -C " + shellWord(p.project())
+	}
+	run := program + " run --trials 20"
+	for _, id := range targets(r.Fixes) {
+		run += " " + shellWord(id)
+	}
+	get := "git switch " + r.Branch
+	if p.Remote != "" {
+		get = "git fetch " + p.Remote + " && git switch --detach " + p.ref(r.Branch)
+	}
+	return []string{get, run, program + " check --base " + shellWord(p.ref(r.Into))}
+}
+
+func shellWord(word string) string {
+	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// write tells of the first fixes in full.
+func (t story) write(w *page, told int) {
+	if len(t.fixes) > 1 {
+		t.writeWhole(w)
+	}
+	for i, f := range t.fixes[:told] {
+		if len(t.fixes) == 1 {
+			t.writeFix(w, f)
+			w.para("### Evidence")
+			writeEvidence(w, f.Candidate, f.run)
+			continue
+		}
+		w.para("### %d. %s", i+1, w.code(f.Target))
+		t.writeFix(w, f)
+		w.fold("Evidence for this commit, against the one before it", func() { writeEvidence(w, f.Candidate, f.run) })
+	}
+	if told < len(t.fixes) {
+		w.para("There is no room here for %s; see the commits.", review.Count(len(t.fixes)-told, "further edit"))
+	}
+	if len(t.notes) > 0 {
+		w.para("### Not in this request")
+		w.quote(strings.Join(t.notes, "\n"))
+	}
+	w.para("### Check it yourself")
+	w.block("sh", strings.Join(t.commands, "\n"))
+	w.para("Close this request, and promptopt will not propose the same again. Comments from people with write access reach the model that writes the next edit.")
+}
+
+func (t story) writeWhole(w *page) {
+	w.para("**%s, one to a commit.** Each was gated on top of the one before, and then all together against the base.", review.Count(len(t.fixes), "edit"))
+	c := *t.whole.Candidate
+	c.Evals = slices.Clone(c.Evals)
+	for i, e := range c.Evals {
+		if slices.ContainsFunc(t.fixes, func(f fix) bool { return f.Target == e.ID }) {
+			c.Evals[i].Target, c.Evals[i].Quiet = true, false
+		}
+	}
+	slices.SortStableFunc(c.Evals, func(a, b review.Comparison) int { return rank(a) - rank(b) })
+	w.block("diff", c.Diff.Unified)
+	w.para("### All together")
+	writeEvidence(w, &c, t.whole)
+}
+
+func rank(e review.Comparison) int { return slices.Index([]bool{e.Target, !e.Quiet, true}, true) }
+
+func (t story) writeFix(w *page, f fix) {
+	target := f.Evals[slices.IndexFunc(f.Evals, func(e review.Comparison) bool { return e.ID == f.Target })]
+	w.para("%s passed **%s** trials before this edit, and **%s** after it.", w.code(f.Target), target.Before.Fraction(), target.After.Fraction())
+	w.block("diff", f.Diff.Unified)
+	if f.failing != nil {
+		w.para("**How it failed**")
+		w.quote(f.failing.Reason)
+	}
+	if strings.TrimSpace(f.Diagnosis) != "" {
+		w.para("**Why, according to the model that wrote the edit**")
+		w.quote(f.Diagnosis)
+	}
+	t.writeTrials(w, f)
+}
+
+func (t story) writeTrials(w *page, f fix) {
+	var lines []string
+	called := false
+	for _, trial := range []struct {
+		label string
+		*store.Trial
+	}{{"A failing trial, before", f.failing}, {"A passing trial, after", f.passing}} {
+		if trial.Trial == nil {
+			continue
+		}
+		if t.transcripts {
+			w.fold(trial.label, func() { w.block("text", trial.Transcript.Render(0)) })
+		}
+		called = called || len(trial.Transcript.Calls()) > 0
+		lines = append(lines, fmt.Sprintf("- %s (%s): %s", trial.label, w.code(trial.ID), calls(w, trial.Trial)))
+	}
+	if called && !t.transcripts {
+		w.para("**Tools called**\n\n%s", strings.Join(lines, "\n"))
+	}
+}
+
+// calls names a trial's tools, without their arguments.
+func calls(w *page, t *store.Trial) string {
+	const most = 12
+	all := t.Transcript.Calls()
+	var names []string
+	for _, c := range all[:min(len(all), most)] {
+		names = append(names, w.code(c.Name))
+	}
+	if len(all) > most {
+		names = append(names, fmt.Sprintf("%d more", len(all)-most))
+	}
+	return cmp.Or(strings.Join(names, " → "), "none")
+}
+
+func writeEvidence(w *page, c *review.Candidate, run review.Run) {
+	open, folded := c.Fold()
+	const dash = "A dash marks an eval that passed so steadily after the edit that it needed no trial before."
+	table := func(evals []review.Comparison) {
+		w.table(evals)
+		if slices.ContainsFunc(evals, func(e review.Comparison) bool { return e.Before.IsZero() }) {
+			w.para("<sub>%s</sub>", dash)
+		}
+	}
+	if len(open) > 0 {
+		table(open)
+	}
+	if len(folded) > 0 {
+		w.fold(review.Count(len(folded), "more eval")+", with no sign of a drop", func() { table(folded) })
+	}
+	w.bullets("What this shows", c.Shown, c.Evals)
+	w.bullets("What it could have missed", c.Caveats, c.Evals)
+	w.para("**Cost:** %s, in run %s on %s.", run.Cost, w.code(run.ID), w.code(run.Model))
+}
+
+// farewell is the body of a request that is withdrawn. Its mark has no fixes,
+// so no store takes them for declined.
+func (p *Publisher) farewell(s *Stack) string {
+	w := &page{room: forge.BodyLimit / 4, hide: p.Redactor}
+	w.para("promptopt has withdrawn this request. The prompt changed on %s, and none of these edits stands on the new text.", w.code(s.Request.Into))
+	w.quote(strings.Join(s.notes, "\n"))
+	return w.String() + p.mark(nil)
+}

@@ -1,0 +1,115 @@
+package pullrequest
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// A page is Markdown in the making. Text from models and users enters it only as
+// code, the one place where no forge looks for mentions, references or markup.
+type page struct {
+	strings.Builder
+	// room is how many bytes one block or table may take.
+	room int
+	hide *redact.Redactor
+}
+
+// para adds a paragraph. Its arguments must be our own words, or code.
+func (p *page) para(format string, args ...any) { fmt.Fprintf(p, format+"\n\n", args...) }
+
+func (p *page) fold(summary string, content func()) {
+	p.para("<details><summary>%s</summary>", summary)
+	content()
+	p.para("</details>")
+}
+
+func (p *page) code(text string) string {
+	text = suite.Clip(review.Line(p.hide.String(text)), 200)
+	if fence := ticks(text, 1); len(fence) > 1 || text == "" {
+		return fence + " " + text + " " + fence
+	}
+	return "`" + text + "`"
+}
+
+// block indents the lines that GitLab could take for a quick action, a quote or
+// the fence's end: it looks for those before it parses the Markdown.
+func (p *page) block(language, text string) {
+	text = suite.Clip(review.Visible(strings.TrimRight(p.hide.String(text), "\n")), p.room)
+	text = regexp.MustCompile("(?m)^[/>`~]").ReplaceAllString(text, " $0")
+	p.para("%[1]s%[2]s\n%[3]s\n%[1]s", ticks(text, 3), language, text)
+}
+
+// quote is a block of prose, wrapped since forges do not wrap code.
+func (p *page) quote(text string) {
+	p.block("text", ansi.Wrap(review.Plain(p.hide.String(text)), 96, ""))
+}
+
+// ticks returns a run of backticks that text does not hold.
+func ticks(text string, fewest int) string {
+	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return r != '`' }) {
+		fewest = max(fewest, len(run)+1)
+	}
+	return strings.Repeat("`", fewest)
+}
+
+// bullets lists sentences of ours that name some of these evals.
+func (p *page) bullets(heading string, sentences []string, evals []review.Comparison) {
+	if len(sentences) == 0 {
+		return
+	}
+	var pairs []string
+	for _, e := range slices.SortedFunc(slices.Values(evals), func(a, b review.Comparison) int { return cmp.Compare(len(b.ID), len(a.ID)) }) {
+		if strings.ContainsFunc(e.ID, func(r rune) bool { return !unicode.IsLetter(r) }) {
+			pairs = append(pairs, e.ID, p.code(e.ID))
+		}
+	}
+	names := strings.NewReplacer(pairs...)
+	p.para("**%s**", heading)
+	for _, s := range sentences {
+		p.WriteString("- " + names.Replace(s) + "\n")
+	}
+	p.WriteString("\n")
+}
+
+func (p *page) table(evals []review.Comparison) {
+	cell := func(t review.Tally) string {
+		if aside := t.Aside(); aside != "" {
+			return t.Fraction() + " (" + aside + ")"
+		}
+		return t.Fraction()
+	}
+	end := p.Len() + p.room
+	p.WriteString("| eval | passes before | passes after | verdict |\n| :-- | --: | --: | :-- |\n")
+	for i, e := range evals {
+		if p.Len() > end {
+			fmt.Fprintf(p, "| and %d more | | | |\n", len(evals)-i)
+			break
+		}
+		word := e.Word()
+		if e.Target {
+			word = "**" + word + "**"
+		}
+		fmt.Fprintf(p, "| %s | %s | %s | %s |\n", strings.ReplaceAll(p.code(e.ID), "|", `\|`), cell(e.Before), cell(e.After), word)
+	}
+	p.WriteString("\n")
+}
+
+// title can hold no code, so a zero-width space parts what would be a mention or a reference.
+func title(targets []string) string {
+	names := strings.Join(targets, " and ")
+	if len(targets) > 2 || len(targets) > 1 && len(names) > 80 {
+		names = review.Count(len(targets), "eval")
+	}
+	names = regexp.MustCompile(`[@#!]`).ReplaceAllString(fmt.Sprintf("%.100s", review.Line(names)), "$0\u200b")
+	return "Fix " + names + " in the prompt"
+}

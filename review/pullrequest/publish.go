@@ -1,0 +1,293 @@
+package pullrequest
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/forge"
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
+)
+
+const branchPrefix = "promptopt/"
+
+// ErrMoved means that the base or the request changed while trials ran. Nothing
+// was published, and the proposals are still in the store.
+var ErrMoved = errors.New("nothing was published; the same command takes it up from here")
+
+// An Action is what Publish did.
+type Action string
+
+// The actions.
+const (
+	Nothing Action = "nothing"
+	Opened  Action = "opened"
+	Updated Action = "updated"
+	// Branched means that there is no forge, and the fixes are on a branch.
+	Branched Action = "branched"
+	// Withdrawn means that none of the request's fixes stands any more.
+	Withdrawn Action = "withdrawn"
+)
+
+// A Result is what came of publishing a stack.
+type Result struct {
+	Action Action `json:"action"`
+	// Summary says so in one line.
+	Summary string `json:"summary"`
+	Branch  string `json:"branch,omitempty"`
+	Number  int    `json:"number,omitempty"`
+	URL     string `json:"url,omitempty"`
+	// Targets are the evals that the branch fixes.
+	Targets []string `json:"targets,omitempty"`
+	// Notes are sentences on fixes that were dropped or left out.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Publish gates several fixes as a whole, pushes them, and opens or updates the
+// request. Afterwards the stack's Fixes are those that were kept.
+func (p *Publisher) Publish(ctx context.Context, s *Stack, g Gate) (Result, error) {
+	action, err := p.publish(ctx, s, g)
+	r := s.Request
+	result := Result{Action: action, Branch: r.Branch, Number: r.Number, URL: r.URL, Targets: targets(r.Fixes), Notes: s.notes}
+	switch {
+	case err != nil:
+		return Result{Action: Nothing, Notes: s.notes}, err
+	case s.Held != "":
+		result.Summary = s.Held
+	case action == Opened:
+		result.Summary = "Opened " + r.URL
+	case action == Updated:
+		result.Summary = "Updated " + r.URL
+	case action == Branched:
+		result.Summary = "Left the branch " + p.ref(r.Branch)
+	case action == Withdrawn:
+		result.Summary, result.Targets = "Withdrew "+name(r), nil
+	case r.Branch != "":
+		result.Summary = "Nothing to add to " + name(r)
+	default:
+		result.Summary = "Nothing to publish"
+	}
+	return result, nil
+}
+
+func targets(fixes []store.RequestFix) []string {
+	var ids []string
+	for _, f := range fixes {
+		ids = append(ids, f.Target)
+	}
+	return ids
+}
+
+func (p *Publisher) publish(ctx context.Context, s *Stack, g Gate) (Action, error) {
+	if err := s.Restack(ctx, g); err != nil || s.Held != "" {
+		return Nothing, err
+	}
+	check, err := s.vouch(ctx, g)
+	if r := s.Request; err != nil || s.Held != "" || s.published() && (p.Forge == nil || r.Described == r.Commit) {
+		return Nothing, err
+	}
+	release, err := p.lock(ctx)
+	if err != nil {
+		return Nothing, err
+	}
+	defer release()
+	if err := p.refresh(ctx, s); err != nil {
+		return Nothing, err
+	}
+	if len(s.Fixes) == 0 {
+		return Withdrawn, p.withdraw(ctx, s)
+	}
+	if !s.published() {
+		if err := p.push(ctx, s, check); err != nil {
+			return Nothing, err
+		}
+	}
+	if p.Forge == nil {
+		return Branched, nil
+	}
+	return p.describe(ctx, s)
+}
+
+// refresh makes sure that the stack's request is still the one that waits, as
+// hours may have passed.
+func (p *Publisher) refresh(ctx context.Context, s *Stack) error {
+	if _, err := p.sync(ctx); err != nil || p.Separate {
+		return err
+	}
+	r, err := p.waiting()
+	if err != nil {
+		return err
+	}
+	if r.Branch != s.Request.Branch || r.Commit != s.Request.Commit {
+		return fmt.Errorf("a request for this prompt was opened, changed, merged or closed meanwhile, so %w", ErrMoved)
+	}
+	s.Request = r
+	return nil
+}
+
+// push gives the branch the fixes that it lacks.
+func (p *Publisher) push(ctx context.Context, s *Stack, check string) error {
+	c, err := p.Checkout(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if v, err := read(c, s.source); err != nil || v.ID != s.Base.ID {
+		return errors.Join(err, fmt.Errorf("the prompt changed on %s meanwhile, so %w", p.Into, ErrMoved))
+	}
+	r := &s.Request
+	tip, err := p.claim(ctx, s)
+	if err != nil {
+		return err
+	}
+	own, from := true, 0
+	if tip != "" && !s.rebuilt {
+		if c, err = p.Repo.Checkout(ctx, tip); err != nil {
+			return err
+		}
+		defer c.Close()
+		own, from = slices.Contains(r.Own, tip), len(r.Fixes)
+	}
+	for i := from; i < len(s.Fixes); i++ {
+		if err := p.commit(ctx, s, c, i); err != nil {
+			return err
+		}
+	}
+	r.Intent = &store.Push{Commit: c.Head, Fixes: recordsOf(s.Fixes), Check: check}
+	if own {
+		r.Own = append(r.Own, c.Head)
+	}
+	if err := p.Store.PutRequest(*r); err != nil {
+		return err
+	}
+	if err := p.Host.Move(ctx, r.Branch, tip, c.Head); err != nil {
+		return fmt.Errorf("cannot push %s: %w", r.Branch, err)
+	}
+	r.Push, r.Intent, s.rebuilt = *r.Intent, nil, false
+	return p.Store.PutRequest(*r)
+}
+
+// claim returns the tip of the stack's branch, which it names if it is new.
+func (p *Publisher) claim(ctx context.Context, s *Stack) (tip string, err error) {
+	if s.Request.Branch == "" {
+		return p.newBranch(ctx, s)
+	}
+	if tip, err = p.Host.Tip(ctx, s.Request.Branch); err != nil {
+		return "", err
+	}
+	if s.rebuilt && !slices.Contains(s.Request.Own, tip) {
+		return "", fmt.Errorf("a reviewer changed %s meanwhile, so %w", name(s.Request), ErrMoved)
+	}
+	if why, err := p.obstacle(ctx, s, tip); err != nil || why == "" {
+		return tip, err
+	}
+	return "", fmt.Errorf("a reviewer changed %s meanwhile, so %w", name(s.Request), ErrMoved)
+}
+
+// newBranch takes a name that no request has had. A branch by that name which
+// holds the stack's prompt is left from a store that was lost, and is taken over.
+func (p *Publisher) newBranch(ctx context.Context, s *Stack) (tip string, err error) {
+	known, err := p.Store.Requests()
+	if err != nil {
+		return "", err
+	}
+	slug := strings.Trim(fmt.Sprintf("%.48s", regexp.MustCompile(`\W+`).ReplaceAllString(s.Fixes[0].Target, "-")), "-")
+	for n := 0; ; n++ {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%d", p.project(), p.Into, s.Fixes[0].Candidate, n))
+		branch := branchPrefix + strings.TrimPrefix(fmt.Sprintf("%s-%.3x", slug, sum), "-")
+		if slices.ContainsFunc(known, func(r store.Request) bool { return r.Branch == branch && (len(r.Fixes) > 0 || r.Number != 0) }) {
+			continue
+		}
+		if tip, err = p.Host.Tip(ctx, branch); err != nil {
+			return "", err
+		}
+		r := store.Request{Branch: branch, Into: p.Into, State: store.RequestBranch, Separate: p.Separate, Created: time.Now()}
+		if tip != "" {
+			if id, err := p.promptAt(ctx, tip, s.source); err != nil {
+				return "", err
+			} else if id != s.Top().ID {
+				continue
+			}
+			r.Fixes = recordsOf(s.Fixes)
+		}
+		s.Request = r
+		return tip, nil
+	}
+}
+
+// commit records the stack's i-th fix in a checkout.
+func (p *Publisher) commit(ctx context.Context, s *Stack, c *git.Checkout, i int) error {
+	if err := s.source.Write(c.Dir(), s.versions[i]); err != nil {
+		return err
+	}
+	if p.BeforeCommit != nil {
+		if err := p.BeforeCommit(ctx, c.Dir()); err != nil {
+			return err
+		}
+		if v, err := read(c, s.source); err != nil || v.ID != s.versions[i].ID {
+			return inputErrorf("hooks.before_pr changed the prompt's text, and the evidence is only about the text that was gated; have the hook leave it alone")
+		}
+	}
+	return c.Record(ctx, p.Redactor.String(message(s.Fixes[i])))
+}
+
+// message holds no word of a model's, since forges act on what commits say.
+func message(a optimizer.Attempt) string {
+	m := a.Report.Measure(a.Target)
+	return fmt.Sprintf("%s\n\nIt passed %s trials before this edit, and %s after it.\n\nPromptopt-Version: %s\nPromptopt-Run: %s\n",
+		title([]string{a.Target}), review.TallyOf(m.Old).Fraction(), review.TallyOf(m.New).Fraction(), a.Candidate, a.Run)
+}
+
+// describe opens the request for what the branch holds, or brings it up to date.
+func (p *Publisher) describe(ctx context.Context, s *Stack) (Action, error) {
+	r := &s.Request
+	body, err := p.body(s)
+	if err != nil {
+		return Nothing, err
+	}
+	action := Updated
+	if r.Number == 0 {
+		action = Opened
+	}
+	saved, err := p.save(ctx, forge.Request{Number: r.Number, Branch: r.Branch, Into: r.Into, Title: p.Redactor.String(title(targets(r.Fixes))), Body: body})
+	if err != nil {
+		return Nothing, fmt.Errorf("%s is pushed, but its request is not written; the same command does that: %w", r.Branch, err)
+	}
+	r.Number, r.URL, r.Described = saved.Number, saved.URL, r.Commit
+	return action, p.settle(r, store.RequestOpen)
+}
+
+// save looks for the request after a failure to open it, since the answer may
+// have been lost, or have meant that it exists.
+func (p *Publisher) save(ctx context.Context, r forge.Request) (forge.Request, error) {
+	saved, err := p.Forge.Save(ctx, r)
+	if err == nil || r.Number != 0 {
+		return saved, err
+	}
+	open, _ := p.Forge.Requests(ctx, forge.Query{})
+	for _, f := range open {
+		if f.Branch == r.Branch {
+			r.Number = f.Number
+			return p.Forge.Save(ctx, r)
+		}
+	}
+	return saved, err
+}
+
+// withdraw closes a request of which no fix is left. Its branch stays.
+func (p *Publisher) withdraw(ctx context.Context, s *Stack) error {
+	r := &s.Request
+	if err := p.settle(r, store.RequestWithdrawn); err != nil || r.Number == 0 || p.Forge == nil {
+		return err
+	}
+	_, err := p.Forge.Save(ctx, forge.Request{Number: r.Number, State: forge.Closed, Title: p.Redactor.String(title(targets(r.Fixes))), Body: p.farewell(s)})
+	return err
+}

@@ -1,0 +1,324 @@
+package pullrequest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/store"
+)
+
+// ErrDeclined means that a person has turned the edit down before.
+var ErrDeclined = errors.New("a closed request is not proposed again")
+
+// An inputError is an optimizer.ErrInput that reads as its message alone.
+type inputError struct{ error }
+
+func (inputError) Is(target error) bool { return target == optimizer.ErrInput }
+
+func inputErrorf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+// A Gate runs trials on the base branch's evals.
+type Gate interface {
+	// Regate is Optimizer.Regate, for the earlier attempt's target. An
+	// optimizer.ErrInput means that the edit or its target no longer fits.
+	Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error)
+	// Check is Optimizer.Check, with the same evals on both sides.
+	Check(ctx context.Context, base, changed prompts.Version) (optimizer.Outcome, error)
+}
+
+// A Stack is the base branch's prompt, and the fixes on top of it.
+type Stack struct {
+	Base prompts.Version
+	// Fixes were each accepted on top of the one before.
+	Fixes []optimizer.Attempt
+	// Request is the one that waits for a person. Its Branch is empty if none does.
+	Request store.Request
+	// Held, unless empty, is a sentence on why nothing can be added for now.
+	Held string
+
+	store  *store.Store
+	source *prompts.Source
+	// versions has the candidate of each fix.
+	versions []prompts.Version
+	// stale are the request's fixes, while they are still evidence about another base.
+	stale []optimizer.Attempt
+	// rebuilt reports that the branch's commits are to be replaced.
+	rebuilt bool
+	notes   []string
+}
+
+// Stack returns what waits on top of the prompt that source reads in a checkout of the base.
+func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *prompts.Source) (*Stack, error) {
+	v, err := read(base, source)
+	if err != nil {
+		return nil, err
+	}
+	release, err := p.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	s := &Stack{Base: v, store: p.Store, source: source}
+	r, err := p.waiting()
+	switch {
+	case err != nil || r.Branch == "":
+		return s, err
+	case r.Foreign:
+		s.Request, s.Held = r, fmt.Sprintf("Request %s is open for this prompt, and was published from another store.", r.URL)
+		return s, nil
+	}
+	tip, err := p.Host.Tip(ctx, r.Branch)
+	if err != nil {
+		return nil, err
+	}
+	if r.Intent != nil && p.Repo.Contains(ctx, cmp.Or(tip, base.Head), r.Intent.Commit) {
+		r.Push, r.Intent = *r.Intent, nil
+	}
+	if err := p.settle(&r, p.fate(ctx, r, tip, base.Head, v)); err != nil || !r.Live() {
+		return s, err
+	}
+	s.Request = r
+	if err := s.load(); err != nil {
+		return nil, err
+	}
+	s.Held, err = p.obstacle(ctx, s, tip)
+	return s, err
+}
+
+// waiting returns the request that fixes are stacked on, or else the zero one.
+// One that a forge has comes before a mere branch.
+func (p *Publisher) waiting() (store.Request, error) {
+	all, err := p.Store.Requests()
+	var found store.Request
+	for _, r := range all {
+		if r.Live() && r.Into == p.Into && !r.Separate && !p.Separate && (found.Branch == "" || found.Number == 0 && r.Number != 0) {
+			found = r
+		}
+	}
+	return found, err
+}
+
+// fate tells from git what became of a branch that no forge speaks for.
+func (p *Publisher) fate(ctx context.Context, r store.Request, tip, baseCommit string, base prompts.Version) store.RequestState {
+	switch {
+	case r.Number != 0 && p.Forge != nil:
+		return r.State
+	case len(r.Fixes) == 0:
+		return store.RequestWithdrawn
+	case base.ID == top(r) || p.Repo.Contains(ctx, baseCommit, r.Commit):
+		return store.RequestMerged
+	case tip != "":
+		return r.State
+	case p.Forge == nil && base.ID == r.Fixes[0].Base:
+		return store.RequestClosed
+	}
+	return store.RequestWithdrawn
+}
+
+// obstacle says why the branch must be left as it is, if it must.
+func (p *Publisher) obstacle(ctx context.Context, s *Stack, tip string) (string, error) {
+	r := s.Request
+	switch {
+	case tip == "":
+		return fmt.Sprintf("The branch of %s has been deleted.", name(r)), nil
+	case slices.Contains(r.Own, tip):
+		return "", nil
+	case s.Stale():
+		return fmt.Sprintf("The prompt has changed on %s, but %s has a reviewer's commits, so it is not rebuilt.", r.Into, name(r)), nil
+	}
+	if id, err := p.promptAt(ctx, tip, s.source); err != nil || id == top(r) {
+		return "", err
+	}
+	return fmt.Sprintf("A reviewer has changed the prompt in %s, so it is left as it is.", name(r)), nil
+}
+
+func name(r store.Request) string { return cmp.Or(r.URL, r.Branch) }
+
+// load reads the attempts behind the request's fixes.
+func (s *Stack) load() error {
+	for _, f := range s.Request.Fixes {
+		attempts, err := s.store.Attempts(f.Run)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(attempts, func(a optimizer.Attempt) bool { return a.N == f.N })
+		if i < 0 {
+			return fmt.Errorf("attempt %d of run %s is %w", f.N, f.Run, store.ErrNotFound)
+		}
+		if s.Request.Fixes[0].Base != s.Base.ID {
+			s.stale = append(s.stale, attempts[i])
+		} else if err := s.push(attempts[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stack) push(a optimizer.Attempt) error {
+	v, err := s.store.Version(a.Candidate)
+	if err == nil {
+		s.Fixes, s.versions = append(s.Fixes, a), append(s.versions, v.Version)
+	}
+	return err
+}
+
+// Top is the version that the next fix starts from.
+func (s *Stack) Top() prompts.Version {
+	if len(s.versions) == 0 {
+		return s.Base
+	}
+	return s.versions[len(s.versions)-1]
+}
+
+// Stale reports that Restack has work to do.
+func (s *Stack) Stale() bool { return len(s.stale) > 0 }
+
+// Journal is the one for runs on Top, which must not become the lineage's head.
+func (s *Stack) Journal() optimizer.Journal { return journal{s.store, s.Base.ID} }
+
+type journal struct {
+	*store.Store
+	base string
+}
+
+// Write gives each version above the base a parent, as a candidate has. The
+// store knows them already, and keeps their true one.
+func (j journal) Write(e optimizer.Entry) error {
+	e.Versions = slices.Clone(e.Versions)
+	for i, n := range e.Versions {
+		if n.ID != j.base {
+			e.Versions[i].Parent = cmp.Or(n.Parent, j.base)
+		}
+	}
+	return j.Store.Write(e)
+}
+
+// Restack gates the request's fixes again if the base's prompt has changed, and
+// drops those that fail. If the budget ends first, the stack is Held.
+func (s *Stack) Restack(ctx context.Context, g Gate) error {
+	for s.Held == "" && s.Stale() {
+		a := s.stale[0]
+		out, err := g.Regate(ctx, s.Top(), a)
+		switch {
+		case errors.Is(err, optimizer.ErrInput):
+			s.note("The fix of %s was dropped: %v.", a.Target, err)
+		case err != nil:
+			return err
+		case out.Run.Ending == optimizer.Fixed:
+			if err := s.push(*out.Best); err != nil {
+				return err
+			}
+		case out.Run.Ending == optimizer.AlreadyGreen:
+			s.note("The fix of %s was dropped: it is green without it now.", a.Target)
+		case cutShort(out):
+			s.holdUnfinished()
+			return nil
+		default:
+			s.note("The fix of %s was dropped: on the new prompt it is %s.", a.Target, verdict(out))
+		}
+		s.stale, s.rebuilt = s.stale[1:], true
+	}
+	return nil
+}
+
+func (s *Stack) holdUnfinished() {
+	s.Held = fmt.Sprintf("The prompt has changed on %s, and the budget ended before the fixes in %s were gated again.", s.Request.Into, name(s.Request))
+}
+
+// cutShort reports a run that would go on if it were started again.
+func cutShort(out optimizer.Outcome) bool {
+	if out.Run.Ending != optimizer.Unsettled && out.Run.Ending != optimizer.Stopped {
+		return false
+	}
+	return len(out.Attempts) == 0 || slices.Contains([]gate.Cause{gate.Unfinished, gate.Outage, gate.Errors}, out.Attempts[len(out.Attempts)-1].Report.Cause)
+}
+
+func verdict(out optimizer.Outcome) string {
+	if len(out.Attempts) == 0 {
+		return gate.Undecided.String()
+	}
+	a := out.Attempts[len(out.Attempts)-1]
+	return fmt.Sprintf("%s (%s)", a.Report.Verdict, a.Reason)
+}
+
+func (s *Stack) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+// Add stacks the proposal of a run that ended Fixed on Top.
+func (s *Stack) Add(out optimizer.Outcome) error {
+	switch a := out.Best; {
+	case s.Held != "":
+		return errors.New(s.Held)
+	case s.Stale():
+		return errors.New("the stack's fixes must be gated again before another is added")
+	case a == nil || a.Report.Verdict != gate.Accepted || a.Base != s.Top().ID:
+		return errors.New("only a fix that was accepted on the top of the stack can be added to it")
+	}
+	if err := s.Allows(out.Best.Edits); err != nil {
+		return err
+	}
+	return s.push(*out.Best)
+}
+
+// Allows returns an ErrDeclined if some edits do to Top what those of a closed request would.
+func (s *Stack) Allows(edits []prompts.Edit) error {
+	requests, err := s.store.Requests()
+	v, _ := s.Top().Apply(edits)
+	for _, r := range requests {
+		for _, f := range r.Fixes {
+			if r.State != store.RequestClosed || r.Number == 0 {
+				break
+			}
+			if w, err := s.Top().Apply(editsOf(f)); err == nil && w.ID == v.ID {
+				return fmt.Errorf("this edit was in %s, and %w; reopen that one to take it after all", r.URL, ErrDeclined)
+			}
+		}
+	}
+	return err
+}
+
+// published reports that the branch has just these fixes already.
+func (s *Stack) published() bool { return !s.rebuilt && len(s.Fixes) == len(s.Request.Fixes) }
+
+// vouch gates several fixes together against the base, and returns the run that
+// did. While the whole does not hold, it drops the newest fix.
+func (s *Stack) vouch(ctx context.Context, g Gate) (run string, err error) {
+	for len(s.Fixes) > 1 && !s.published() {
+		out, err := s.check(ctx, g)
+		switch {
+		case err != nil:
+			return "", err
+		case out.Run.Ending == optimizer.Held:
+			return out.Run.ID, nil
+		case s.rebuilt && cutShort(out):
+			s.holdUnfinished()
+			return "", nil
+		}
+		last := len(s.Fixes) - 1
+		s.note("The fix of %s was left out: with it, the whole is %s against the base.", s.Fixes[last].Target, verdict(out))
+		s.Fixes, s.versions = s.Fixes[:last], s.versions[:last]
+	}
+	return "", nil
+}
+
+// check spends nothing on a whole that was rejected since its newest fix was accepted.
+func (s *Stack) check(ctx context.Context, g Gate) (optimizer.Outcome, error) {
+	tried, err := s.store.Tried(s.Top().ID)
+	if err != nil {
+		return optimizer.Outcome{}, err
+	}
+	for _, a := range tried {
+		if a.Target == "" && a.Base == s.Base.ID && a.Report.Verdict == gate.Rejected && a.At.After(s.Fixes[len(s.Fixes)-1].At) {
+			return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Regressed}, Attempts: []optimizer.Attempt{a}}, nil
+		}
+	}
+	return g.Check(ctx, s.Base, s.Top())
+}
