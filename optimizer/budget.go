@@ -19,7 +19,8 @@ type Budget struct {
 	Time     time.Duration
 }
 
-func (o *Optimizer) trialLimit() int {
+// TrialLimit is the budget of trials, with its default filled in.
+func (o *Optimizer) TrialLimit() int {
 	if o.Budget.Trials > 0 {
 		return o.Budget.Trials
 	}

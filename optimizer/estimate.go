@@ -43,7 +43,7 @@ func (o *Optimizer) estimate(base prompts.Version, target suite.Eval, history ma
 		all.Duration += past.Duration
 		trials += gate.LikelyTrials(o.Gate, gate.Eval{Target: isTarget(e, target.ID), Critical: e.Critical, History: past.Counts})
 	}
-	est := Estimate{Limit: o.trialLimit(), Measured: all.N() > 0}
+	est := Estimate{Limit: o.TrialLimit(), Measured: all.N() > 0}
 	est.Trials = min(int(math.Round(trials)), est.Limit)
 	promptTokens := len(base.Text()) / 4
 	if !est.Measured {

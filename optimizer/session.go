@@ -66,7 +66,7 @@ func (o *Optimizer) begin(ctx context.Context, kind Kind, target string, version
 		s.unsaved.Versions = append(s.unsaved.Versions, Node{Version: v, At: s.run.Started})
 	}
 	s.spending = spending{limit: o.Budget, cost: &s.run.Cost}
-	s.limit.Trials = o.trialLimit()
+	s.limit.Trials = o.TrialLimit()
 	if o.Budget.Time > 0 {
 		ctx, cancel := context.WithTimeoutCause(ctx, o.Budget.Time, &budgetError{"time", o.Budget.Time.String()})
 		return s, ctx, cancel
