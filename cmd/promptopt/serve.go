@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/promptopt/promptopt/review/web"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Show the trends, the lineage and the evidence as web pages",
+		Long: `Serves the store as read-only web pages, until it is interrupted. To listen
+where other machines can reach it, set ` + web.TokenEnv + `, which a browser
+then asks for as the password.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := a.openLineage()
+			if err != nil {
+				return err
+			}
+			server, err := web.Listen(address, os.Getenv(web.TokenEnv))
+			if err != nil {
+				return badInput(err)
+			}
+			defer server.Close()
+			if err := a.print(map[string]string{"url": server.URL()}, func() { fmt.Println(server.URL()) }); err != nil {
+				return err
+			}
+			a.err.Note("Open that address in a browser. Ctrl-C stops the server.")
+			return server.Serve(cmd.Context(), p.pages().Handler())
+		},
+	}
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:7447", "listen at `HOST:PORT`; port 0 takes any free one")
+	return cmd
+}
+
+func (p *project) pages() web.Project {
+	return web.Project{Name: filepath.Base(p.cfg.Dir), Store: p.store, Green: p.cfg.Gate.Green}
+}

@@ -1,0 +1,136 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/store"
+)
+
+// A Node is a version in a list: enough to tell it apart, without its evidence.
+type Node struct {
+	ID, Parent string
+	At         time.Time
+	State      State
+	Head       bool
+	// Gist is what it changed, on one line.
+	Gist string
+	// Target and Reason are set when a fix wrote it.
+	Target, Reason string
+}
+
+// A Scope says which versions to list.
+type Scope string
+
+// The scopes.
+const (
+	// Kept is the versions that were proposed, or have been in the user's files.
+	Kept       Scope = "kept"
+	Proposals  Scope = "proposals"
+	Candidates Scope = "all"
+)
+
+// LoadNodes lists up to limit versions, newest first, after skipping some.
+// Unlike LoadLineage, its cost does not grow with the candidates left out.
+func LoadNodes(s *store.Store, scope Scope, skip, limit int) ([]Node, error) {
+	moves, err := s.Moves(0)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := storedIn(s, scope, moves, skip, limit)
+	if err != nil {
+		return nil, err
+	}
+	nodes := make([]Node, len(stored))
+	for i, v := range stored {
+		if nodes[i], err = nodeOf(s, v, moves); err != nil {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+func storedIn(s *store.Store, scope Scope, moves []store.Move, skip, limit int) ([]optimizer.Node, error) {
+	if scope == Candidates {
+		all, err := s.Versions(skip + limit)
+		return all[min(skip, len(all)):], err
+	}
+	proposals, err := s.Proposals(0)
+	if err != nil {
+		return nil, err
+	}
+	var sightings []store.Move
+	for _, a := range proposals {
+		sightings = append(sightings, store.Move{Version: a.Candidate, At: a.At})
+	}
+	if scope == Kept {
+		sightings = slices.Concat(moves, sightings)
+	}
+	ids := byFirstSighting(sightings)
+	var stored []optimizer.Node
+	for _, id := range ids[min(skip, len(ids)):min(skip+limit, len(ids))] {
+		v, err := s.Version(id)
+		if err != nil {
+			return nil, err
+		}
+		stored = append(stored, v)
+	}
+	return stored, nil
+}
+
+// byFirstSighting orders versions newest first. One that came back keeps its
+// first place, below its children.
+func byFirstSighting(sightings []store.Move) []string {
+	slices.SortStableFunc(sightings, func(a, b store.Move) int { return b.At.Compare(a.At) })
+	var ids []string
+	seen := map[string]bool{}
+	for _, m := range slices.Backward(sightings) {
+		if !seen[m.Version] {
+			ids, seen[m.Version] = append(ids, m.Version), true
+		}
+	}
+	slices.Reverse(ids)
+	return ids
+}
+
+func nodeOf(s *store.Store, v optimizer.Node, moves []store.Move) (n Node, err error) {
+	moved := slices.IndexFunc(moves, func(m store.Move) bool { return m.Version == v.ID })
+	n = Node{ID: v.ID, Parent: v.Parent, At: v.At, State: ByHand, Head: moved == 0, Target: v.Target}
+	if v.Target != "" {
+		a, err := Verdict(s, v.ID)
+		if err != nil {
+			return n, err
+		}
+		a = cmp.Or(a, &optimizer.Attempt{Report: gate.Report{Verdict: gate.Undecided}})
+		n.State, n.Gist, n.Reason = stateOf(a.Report.Verdict, moved >= 0), gist(a.Edits), a.Reason
+	}
+	if n.Gist == "" {
+		n.Gist, err = changeFromParent(s, v)
+	}
+	return n, err
+}
+
+// changeFromParent is the first line that a version added, or else removed.
+func changeFromParent(s *store.Store, v optimizer.Node) (text string, err error) {
+	var parent optimizer.Node
+	if v.Parent != "" {
+		if parent, err = s.Version(v.Parent); err != nil {
+			return "", err
+		}
+	}
+	for _, l := range prompts.Lines(parent.Text(), v.Text()) {
+		switch {
+		case strings.TrimSpace(l.Text) == "":
+		case l.Op == prompts.Added:
+			return l.Text, nil
+		case l.Op == prompts.Removed && text == "":
+			text = "(removes) " + l.Text
+		}
+	}
+	return text, nil
+}

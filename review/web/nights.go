@@ -1,0 +1,67 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/promptopt/promptopt/review"
+)
+
+type nightsPage struct {
+	Nights []review.NightSpend
+	Spend  spend
+	Pager  *pager
+}
+
+const nightsPerPage = 30
+
+func (p Project) nights(r *http.Request) (page, error) {
+	d := nightsPage{Pager: pagerOf(r, nightsPerPage)}
+	nights, err := review.LoadSpend(p.Store, d.Pager.end())
+	d.Nights = cut(d.Pager, nights)
+	d.Spend = spendOf(d.Nights)
+	return page{template: "nights", Section: "runs", Title: "Nights", Live: d.Pager.skip == 0, Data: d}, err
+}
+
+// spend is a bar chart of what nights cost, oldest first.
+type spend struct {
+	Total review.Cost
+	// Most labels the height of the tallest bar.
+	Most string
+	Bars []bar
+}
+
+type bar struct {
+	Night                    review.NightSpend
+	Left, Top, Width, Height place
+}
+
+// spendOf measures in the most telling unit that is known: dollars, tokens or trials.
+func spendOf(nights []review.NightSpend) spend {
+	s := spend{Total: review.Spent(nights)}
+	measure := func(c review.Cost) (float64, string) {
+		switch {
+		case s.Total.Usage.Dollars > 0:
+			return c.Usage.Dollars, c.Dollars()
+		case s.Total.Usage.Tokens() > 0:
+			return float64(c.Usage.Tokens()), review.Count(c.Usage.Tokens(), "token")
+		}
+		return float64(c.Trials), review.Count(c.Trials, "trial")
+	}
+	most := 0.0
+	for _, n := range nights {
+		if amount, label := measure(n.Cost); amount > most {
+			most, s.Most = amount, label
+		}
+	}
+	if most == 0 {
+		return s
+	}
+	const pitch = place(1) / nightsPerPage
+	for i, n := range slices.Backward(nights) {
+		amount, _ := measure(n.Cost)
+		height := place(amount / most)
+		s.Bars = append(s.Bars, bar{n, 1 - pitch*(place(i)+0.85), 1 - height, 0.7 * pitch, height})
+	}
+	return s
+}
