@@ -45,12 +45,17 @@ func (a *app) loadChange(ctx context.Context, work *project, scratch string, f c
 	tested := adopt(*base.cfg, work.cfg)
 	ignored := ignoredSettings(&tested, work.cfg)
 	tested.Agent.Endpoint.Model = cmp.Or(strings.TrimSpace(f.model), tested.Agent.Endpoint.Model)
+	ofSuites, err := ignoredSuites(base, work, tested.Agent.Endpoint.Model)
+	if err != nil {
+		return c, err
+	}
+	ignored = append(ignored, ofSuites...)
 
 	// The work tree's own evals are never run. They are loaded to be compared,
 	// and so that a mistake in its tools is reported at its own line.
 	own := tested
 	own.Dir, own.Evals, own.Agent.Tools = work.cfg.Dir, work.cfg.Evals, work.cfg.Agent.Tools
-	theirs, err := newProject(&own, work.store).rig()
+	theirs, err := base.under(&own).rig()
 	if err != nil {
 		return c, err
 	}
@@ -59,7 +64,7 @@ func (a *app) loadChange(ctx context.Context, work *project, scratch string, f c
 			return c, badInput(err)
 		}
 	}
-	if c.changed, err = newProject(&tested, work.store).rig(); err != nil {
+	if c.changed, err = base.under(&tested).rig(); err != nil {
 		return c, fmt.Errorf("the evals of %s do not fit the changed tools: %w", c.ref, err)
 	}
 	c.describe(base.cfg, &tested, append(ignored, ignoredEvals(c.changed.Evals, theirs.Evals)...))
@@ -93,7 +98,9 @@ func (a *app) exportBase(ctx context.Context, work *project, ref, scratch string
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", ref, err)
 	}
-	return newProject(cfg, work.store), nil
+	base := newProject(cfg, work.store)
+	base.home = work.cfg.Dir
+	return base, nil
 }
 
 // adopt returns the base's config with all that a change may set, tools aside.

@@ -80,6 +80,9 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 		return review.Run{}, err
 	}
 	defer release()
+	if err := c.changed.verify(ctx, c.before, ""); err != nil {
+		return review.Run{}, err
+	}
 	report, err := narrate(ctx, work, c.changed, func(*terminal.Narrator) (optimizer.Outcome, error) {
 		return c.changed.Check(ctx, c.before, c.old.Evals, c.after)
 	}, c.old)

@@ -20,8 +20,8 @@ import (
 )
 
 type fixFlags struct {
-	apply, dryRun, yes bool
-	attempts           int
+	apply, pr, dryRun, yes bool
+	attempts               int
 }
 
 func (a *app) fixCommand() *cobra.Command {
@@ -39,6 +39,7 @@ are without --apply. If it is stopped, the same command goes on from there.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.fix(cmd.Context(), args[0], f) },
 	}
 	cmd.Flags().BoolVar(&f.apply, "apply", false, "write an accepted edit to the prompt's files")
+	cmd.Flags().BoolVar(&f.pr, "pr", false, "search on the base branch, and open a pull request for an accepted edit")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only estimate the cost; no model is called")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before a costly run")
 	cmd.Flags().IntVar(&f.attempts, "attempts", 0, "ask the rewriter at most `N` times (default: the config's, else 20)")
@@ -51,9 +52,15 @@ func (a *app) fix(ctx context.Context, name string, f fixFlags) error {
 	if a.flags.Changed("attempts") && f.attempts < 1 {
 		return badInputf("--attempts must be at least 1")
 	}
+	if f.apply && f.pr {
+		return badInputf("--pr leaves your files alone, so it does not go with --apply")
+	}
 	p, err := a.open()
 	if err != nil {
 		return err
+	}
+	if f.pr && !f.dryRun {
+		return a.fixToRequest(ctx, p, name, f)
 	}
 	base, r, err := p.load()
 	if err != nil {
@@ -69,23 +76,16 @@ func (a *app) fix(ctx context.Context, name string, f fixFlags) error {
 	if f.dryRun {
 		return a.estimate(r, base, target)
 	}
+	if err := a.advise(ctx, p, r); err != nil {
+		return err
+	}
 	r.withRewriter()
 	return a.search(ctx, p, r, base, target, f, func() (optimizer.Outcome, error) { return r.Fix(ctx, base, target) })
 }
 
 // search does a run that may end in a proposal, and applies that if asked to.
 func (a *app) search(ctx context.Context, p *project, r *rig, base prompts.Version, target suite.Eval, f fixFlags, run func() (optimizer.Outcome, error)) error {
-	release, err := p.lockFix(base, target)
-	if err != nil {
-		return err
-	}
-	defer release()
-	report, err := narrate(ctx, p, r, func(n *terminal.Narrator) (optimizer.Outcome, error) {
-		if !f.yes && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
-			r.Confirm = func(e optimizer.Estimate) bool { return !costly(e) || confirm(ctx, n) }
-		}
-		return run()
-	})
+	report, err := search(ctx, p, r, base, target, f.yes, run)
 	if err != nil {
 		return a.conclude(report, err)
 	}
@@ -94,6 +94,24 @@ func (a *app) search(ctx context.Context, p *project, r *rig, base prompts.Versi
 	}
 	report.Next = a.afterFix(report)
 	return a.conclude(report, err)
+}
+
+// search narrates a run for a target, and asks before a costly one unless yes is set.
+func search(ctx context.Context, p *project, r *rig, base prompts.Version, target suite.Eval, yes bool, run func() (optimizer.Outcome, error)) (review.Run, error) {
+	release, err := p.lockFix(base, target)
+	if err != nil {
+		return review.Run{}, err
+	}
+	defer release()
+	if err := r.verify(ctx, base, target.ID); err != nil {
+		return review.Run{}, err
+	}
+	return narrate(ctx, p, r, func(n *terminal.Narrator) (optimizer.Outcome, error) {
+		if !yes && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+			r.Confirm = func(e optimizer.Estimate) bool { return !costly(e) || confirm(ctx, n) }
+		}
+		return run()
+	})
 }
 
 func (a *app) estimate(r *rig, base prompts.Version, target suite.Eval) error {

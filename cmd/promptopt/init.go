@@ -67,8 +67,12 @@ func (a *app) initialise(model, baseURL, prompt string) error {
 		return badInputf("--prompt: %s does not exist", a.path(prompt))
 	}
 	files, prompt := a.starterFiles(model, baseURL, prompt)
+	files, note := a.withSuite(files, model, baseURL, prompt)
 	if err := a.create(files); err != nil {
 		return badInput(err)
+	}
+	if note != "" {
+		a.err.Note(note)
 	}
 	var names []string
 	for _, f := range files {

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/nightly"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/terminal"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/command"
+)
+
+// workshops ties scratch copies to the life of the process. Merely loading a
+// suite can make one, whether or not a run follows.
+var workshops workshopList
+
+type workshopList struct {
+	ctx  context.Context // ends the loading of suites at an interrupt
+	mu   sync.Mutex
+	open []*command.Workshop
+}
+
+func (l *workshopList) add(w *command.Workshop) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open = append(l.open, w)
+}
+
+func (l *workshopList) close() {
+	for _, w := range l.open {
+		_ = w.Close() // a later command sweeps up what stays
+	}
+}
+
+// A bench is how a project's own tests are run.
+type bench struct {
+	// home is the config's folder in the work tree, if the project is another checkout.
+	home string
+	// passive makes do with the last listing of a suite, and starts no process.
+	passive bool
+	shop    *command.Workshop
+}
+
+func (p *project) workshop() (_ *command.Workshop, err error) {
+	if p.shop != nil {
+		return p.shop, nil
+	}
+	c := p.cfg
+	o := command.Options{
+		Config: c.Path, Home: p.home, Hooks: command.Hooks(c.Hooks), State: filepath.Join(cmp.Or(p.home, c.Dir), stateDir), Passive: p.passive,
+		Hidden: []string{c.PR.TokenEnv, nightly.WebhookEnv}, Redactor: redact.FromEnv(os.Environ(), keyNames(c)...), Say: terminal.New(os.Stderr).Note,
+	}
+	for _, spec := range c.Prompt {
+		o.Prompt = append(o.Prompt, prompts.Spec(spec))
+	}
+	for _, s := range c.Suites {
+		o.Copy = append(o.Copy, s.Copy...)
+	}
+	shop, err := command.Open(workshops.ctx, o)
+	if err == nil {
+		p.shop = shop
+		workshops.add(shop)
+	}
+	return p.shop, err
+}
+
+// under returns the project with another config, and the same tests.
+func (p *project) under(cfg *configs.Config) *project {
+	other := newProject(cfg, p.store)
+	other.bench = p.bench
+	return other
+}
+
+// commandSuites loads the config's `suites`, after the rig's other evals.
+func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
+	taken := map[string]bool{}
+	for _, s := range r.suites {
+		for _, e := range s.Evals {
+			taken[e.ID] = true
+		}
+	}
+	for _, s := range p.cfg.Suites {
+		if r.shop, err = p.workshop(); err != nil {
+			return nil, err
+		}
+		if model := p.cfg.Agent.Endpoint.Model; s.ModelEnv != "" && model != "" {
+			s.Env = append(slices.Clone(s.Env), s.ModelEnv+"="+model)
+		}
+		loaded, err := r.shop.Load(workshops.ctx, command.Settings(s), nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range loaded.Evals {
+			if taken[e.ID] {
+				return nil, fmt.Errorf("%s: another eval has the id %q already; give this suite a `name`, which goes before its ids", s.Where, e.ID)
+			}
+			taken[e.ID] = true
+		}
+		suites, r.commands = append(suites, loaded.Suite), append(r.commands, loaded)
+	}
+	return suites, nil
+}
+
+// verify must precede any run that tests a candidate. target may be empty.
+func (r *rig) verify(ctx context.Context, base prompts.Version, target string) error {
+	if err := errors.Join(r.unusable...); err != nil {
+		return badInput(err)
+	}
+	for _, s := range r.commands {
+		if err := s.Verify(ctx, base, target); err != nil {
+			return badInput(err)
+		}
+	}
+	return nil
+}
+
+// dropCopies removes the rig's scratch copies. A later run makes new ones.
+func (r *rig) dropCopies() {
+	if r.shop != nil {
+		_ = r.shop.Close() // a later command sweeps up what stays
+	}
+}
+
+// ignoredSuites names what the work tree changes of the base's suites. It
+// fails if they cannot test the change that is asked about.
+func ignoredSuites(base, work *project, model string) (names []string, err error) {
+	settings := func(p *project) (suites []configs.Suite) {
+		for _, s := range p.cfg.Suites {
+			s.Where = ""
+			suites = append(suites, s)
+		}
+		return suites
+	}
+	if !reflect.DeepEqual(settings(base), settings(work)) {
+		names = append(names, "suites")
+	}
+	if len(base.cfg.Suites) == 0 {
+		return names, nil
+	}
+	if !slices.Equal(base.cfg.Prompt, work.cfg.Prompt) {
+		return nil, badInputf("`prompt` names other files than the base's code reads, so its suites cannot test the change; commit the move of the prompt first")
+	}
+	for _, s := range base.cfg.Suites {
+		if s.ModelEnv == "" && model != base.cfg.Agent.Endpoint.Model {
+			return nil, badInputf("%s: the suite chooses its own model, so it cannot test %s; name the variable that tells it with `model_env`", s.Where, model)
+		}
+	}
+	if base.cfg.Hooks != work.cfg.Hooks {
+		names = append(names, "hooks")
+	}
+	var hashes []string
+	for _, p := range []*project{base, work} {
+		shop, err := p.workshop()
+		if err != nil {
+			return nil, err
+		}
+		hash, err := shop.Code(nil)
+		if err != nil {
+			return nil, err
+		}
+		hashes = append(hashes, hash)
+	}
+	if hashes[0] != hashes[1] {
+		names = append(names, "the tests and the agent's code")
+	}
+	return names, nil
+}
+
+// examineSuites leaves a suite that does not load to examineEvals.
+func examineSuites(ctx context.Context, cfg *configs.Config, report func(review.Finding)) {
+	if len(cfg.Suites) == 0 {
+		return
+	}
+	v, r, err := newProject(cfg, nil).load()
+	if err != nil {
+		return
+	}
+	for i, s := range r.commands {
+		settings := cfg.Suites[i]
+		f := finding("suite", fmt.Sprintf("%s, with %s, reads the candidate", settings.Runner, review.Count(len(s.Evals), "eval")), s.Verify(ctx, v, ""))
+		if settings.Unverified {
+			f.Health, f.Detail, f.Mend = review.Warning, settings.Runner+" may be testing the original prompt", "Remove `verify: false` to find out."
+		}
+		report(f)
+	}
+}

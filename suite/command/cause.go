@@ -1,0 +1,64 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/prompts"
+)
+
+// refusal is the error for a suite that may not read a part, with the causes that can be found.
+func (p *proof) refusal(ctx context.Context, finding string, part prompts.Part) error {
+	var causes []string
+	err := p.shop.with(ctx, p.marked, func(b *bench) error {
+		phrase := phraseOf(part.Text)
+		causes = slices.Concat(p.overrides(b, phrase), p.staleFiles(b, phrase))
+		return nil
+	})
+	causes = append(causes, "An editable install, or a path in the code, may lead to your own tree and not to the scratch copy. "+
+		"Put the package first on the path, as with `env: {PYTHONPATH: src}`, or keep the virtual environment in the project.")
+	return cmp.Or(err, fmt.Errorf("%s: %s. What may cause it:\n- %s", p.Where, finding, strings.Join(causes, "\n- ")))
+}
+
+// overrides never quotes a value, which may be a secret.
+func (p *proof) overrides(b *bench, phrase string) (causes []string) {
+	suggestive := regexp.MustCompile(`(?i)SYSTEM_(PROMPT|MD|MESSAGE)|PROMPT_(FILE|PATH|DIR)|INSTRUCTIONS|AGENT_PROMPT`)
+	env := p.environ(b)
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		holds := phrase != "" && strings.Contains(value, phrase)
+		if value != "" && value == env.Get(name) && (holds || suggestive.MatchString(name)) {
+			causes = append(causes, fmt.Sprintf("The variable %s may override the prompt. Unset it, or blank it with `env: {%s: \"\"}`.", name, name))
+		}
+	}
+	return causes
+}
+
+func (p *proof) staleFiles(b *bench, phrase string) (causes []string) {
+	advice := "Set hooks.build to the command that makes it."
+	if p.shop.Hooks.Build != "" {
+		advice = "hooks.build did not make it again."
+	}
+	_ = filepath.WalkDir(b.Root, func(path string, d fs.DirEntry, err error) error {
+		if phrase == "" || len(causes) == sampleSize {
+			return filepath.SkipAll
+		}
+		if err != nil || !d.Type().IsRegular() {
+			return nil //nolint:nilerr // what cannot be read is no cause
+		}
+		if info, err := os.Stat(path); err == nil && info.Size() < 64<<20 {
+			if text := readText(path); strings.Contains(text, phrase) && !strings.Contains(text, p.mark) {
+				causes = append(causes, fmt.Sprintf("%s still holds the original text, as a stale build would. %s", filepath.ToSlash(path[len(b.Root)+1:]), advice))
+			}
+		}
+		return nil
+	})
+	return causes
+}

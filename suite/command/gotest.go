@@ -1,0 +1,120 @@
+package command
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/scratch"
+)
+
+// goTest puts its flags last, where they override the user's, but before any -args.
+func goTest(j *job) []string {
+	flags := []string{"-json", "-count=1", "-failfast=false", "-timeout=0", "-vet=off"}
+	var patterns []string
+	for _, t := range j.tests {
+		patterns = append(patterns, "^"+strings.Join(quoted(t.Titles), "$/^")+"$")
+	}
+	if !j.listing() {
+		flags = append(flags, "-run="+strings.Join(patterns, "|"))
+	} else if !j.Subtests {
+		flags = append(flags, "-list="+runFlag(j.Args))
+	}
+	args := j.Args
+	if len(args) == 0 {
+		args = []string{"./..."}
+	}
+	end := slices.Index(append(slices.Clone(args), "-args"), "-args")
+	return slices.Concat(j.program("go", "test"), args[:end], flags, args[end:])
+}
+
+// runFlag returns the top level of the user's -run, which -list does not heed.
+func runFlag(args []string) string {
+	pattern := "."
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, "-run="); ok {
+			pattern = value
+		} else if arg == "-run" && i+1 < len(args) {
+			pattern = args[i+1]
+		}
+	}
+	pattern, _, _ = strings.Cut(pattern, "/")
+	return pattern
+}
+
+type goEvent struct {
+	Action, Package, Test, Output string
+	Elapsed                       float64
+}
+
+func readGoTest(j *job) (r report) {
+	printed, parents := map[string]string{}, map[string]bool{}
+	eachLine(j.path(stdoutFile), func(g goEvent) {
+		if name := strings.TrimSpace(g.Output); g.Test == "" && j.listing() && strings.HasPrefix(name, "Test") && token.IsIdentifier(name) {
+			g.Test, g.Action = name, "list"
+		}
+		e := event{test: test{ID: g.Package + "." + g.Test, Titles: strings.Split(g.Test, "/")}}
+		for parent := g.Test; parent != "" && parent != "." && parent != "/"; parent = path.Dir(parent) {
+			id := g.Package + "." + parent
+			if parents[id] = parents[id] || parent != g.Test; g.Action == "output" && !framing(g.Output) && len(printed[id]) < 1<<20 {
+				printed[id] += g.Output
+			}
+		}
+		switch {
+		case g.Action == "build-output":
+			printed[""] += g.Output
+		case g.Action == "build-fail":
+			r.add(event{Message: printed[""]})
+		case g.Test == "" && g.Action == "output":
+			printed[g.Package] += g.Output
+		case g.Test == "" && g.Action == "fail" && !(j.listing() && j.Subtests && len(r.tests) > 0 && !strings.Contains(printed[g.Package], "\nexit status")):
+			r.add(event{Message: printed[g.Package]})
+		case g.Test == "", g.Action == "output", !j.Subtests && len(e.Titles) > 1:
+		case g.Action == "pass", g.Action == "fail", g.Action == "skip":
+			e.Outcome, e.Seconds, e.Message, e.Output = suite.Outcome(g.Action), g.Elapsed, printed[e.ID], printed[e.ID]
+			r.add(e)
+		default:
+			e.Running = new(g.Action == "run" || g.Action == "cont")
+			r.add(e)
+		}
+	})
+	if j.Subtests {
+		r.tests = slices.DeleteFunc(r.tests, func(e *event) bool { return parents[e.ID] })
+	}
+	return r
+}
+
+func framing(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "=== ") || strings.HasPrefix(line, "--- PASS: ") || strings.HasPrefix(line, "--- FAIL: ") || strings.HasPrefix(line, "--- SKIP: ")
+}
+
+// describeGoTests gives a test the comment on the function of its name, unless
+// several have that name.
+func describeGoTests(tree *scratch.Tree, tests []test) {
+	comments := map[string][]string{}
+	for _, name := range tree.Files {
+		if !strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(tree.Root, name), nil, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			continue
+		}
+		for _, decl := range file.Decls {
+			if f, ok := decl.(*ast.FuncDecl); ok && f.Recv == nil {
+				comments[f.Name.Name] = append(comments[f.Name.Name], strings.TrimSpace(f.Doc.Text()))
+			}
+		}
+	}
+	for i, t := range tests {
+		if found := comments[t.Titles[0]]; len(found) == 1 {
+			tests[i].Description = found[0]
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/scratch"
+)
+
+// The files in a job's own folder.
+const (
+	stdoutFile    = "stdout"
+	stderrFile    = "stderr"
+	reportFile    = "report.jsonl"
+	selectionFile = "selection.json"
+)
+
+// A job is one process of a test runner.
+type job struct {
+	*Settings
+	bench *bench
+	dir   string
+	env   scratch.Env
+	// tests are those to run. Without any, the job lists the suite.
+	tests []test
+
+	exit   scratch.Exit
+	limit  time.Duration
+	took   time.Duration
+	report report
+}
+
+func (j *job) listing() bool { return len(j.tests) == 0 }
+
+func (j *job) path(name string) string { return filepath.Join(j.bench.Aside, "job", name) }
+
+// glob returns the files in the copy that match patterns relative to the suite's folder.
+func (j *job) glob(patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		found, _ := doublestar.FilepathGlob(filepath.Join(j.dir, pattern), doublestar.WithFilesOnly()) // the config has checked it
+		paths = append(paths, found...)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !j.bench.Holds(path) })
+}
+
+func (r *runner) environ(b *bench) scratch.Env {
+	return b.Environ(filepath.Join(b.Dir, r.Dir), r.shop.Hidden, append([]string{"NO_COLOR=1"}, r.Env...)...)
+}
+
+// launch runs a job to its end, with some further variables, and reads its report.
+func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []string) (*job, error) {
+	j := &job{Settings: &r.Settings, bench: b, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
+	if info, err := os.Stat(j.dir); err != nil || !info.IsDir() || !b.Holds(j.dir) {
+		return nil, fmt.Errorf("`dir` names %s, which is no folder of the project", r.Dir)
+	}
+	if err := j.prepare(); err != nil {
+		return nil, err
+	}
+	stdout, errOut := os.Create(j.path(stdoutFile))
+	defer stdout.Close()
+	stderr, errErr := os.Create(j.path(stderrFile))
+	defer stderr.Close()
+	if err := errors.Join(errOut, errErr); err != nil {
+		return nil, err
+	}
+	p := scratch.Process{Args: r.kind.command(j), Dir: j.dir, Stdout: stdout, Stderr: stderr, Limit: r.TimeLimit}
+	switch {
+	case j.listing():
+		p.Limit = max(12*r.TimeLimit, 5*time.Minute)
+	case r.kind.streams:
+		view := *j
+		p.Progress = func() int { return r.kind.read(&view).steps }
+	default:
+		p.Limit *= time.Duration(len(tests))
+	}
+	p.Env = j.env
+	started := time.Now()
+	exit, err := p.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	j.exit, j.limit, j.took = exit, p.Limit, time.Since(started)
+	j.report = r.kind.read(j)
+	return j, nil
+}
+
+// prepare removes what an earlier process left, so that it is not taken for this one's.
+func (j *job) prepare() error {
+	stale := j.glob(j.Logs...)
+	if j.Report != "" {
+		stale = append(stale, j.glob(j.Report)...)
+	}
+	for _, path := range append(stale, j.path("")) {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	var ids []string
+	for _, t := range j.tests {
+		ids = append(ids, t.ID)
+	}
+	selection, _ := json.Marshal(ids) // plain data
+	return errors.Join(os.Mkdir(j.path(""), 0o700), os.WriteFile(j.path(selectionFile), selection, 0o600))
+}
+
+// fault says what went wrong with a job, of which what is the symptom.
+func (r *runner) fault(j *job, what string) string {
+	printed := readText(j.path(stderrFile))
+	if r.Runner != "go" { // whose stdout is its report
+		printed = joinLines(readText(j.path(stdoutFile)), printed)
+	}
+	name := r.Runner
+	if name == "command" {
+		name = "the command"
+	}
+	if j.report.problem != "" && r.kind.streams {
+		what, printed = "it reported", ""
+	}
+	said := suite.Clip(r.shop.clean(j.bench, joinLines(j.report.problem, printed)), reasonLimit)
+	return strings.TrimSuffix(fmt.Sprintf("%s %s, and %s: %s", name, ending(j.exit, j.limit), what, said), ": ")
+}

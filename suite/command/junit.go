@@ -1,0 +1,131 @@
+package command
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/promptopt/promptopt/suite"
+)
+
+const junitFile = "junit.xml"
+
+// junitCommand fills in {report}, {pattern} and {names}. To list, they select every test.
+func junitCommand(j *job) (args []string) {
+	var names []string
+	for _, t := range j.tests {
+		names = append(names, t.Titles...)
+	}
+	pattern := "^(" + strings.Join(quoted(names), "|") + ")$"
+	if j.listing() {
+		pattern = ".*"
+	}
+	fill := strings.NewReplacer("{report}", j.path(junitFile), "{pattern}", pattern)
+	for _, arg := range slices.Concat(j.Command, j.Args) {
+		if arg == "{names}" {
+			args = append(args, names...)
+		} else {
+			args = append(args, fill.Replace(arg))
+		}
+	}
+	return args
+}
+
+type junitSuite struct {
+	XMLName xml.Name
+	Suites  []junitSuite `xml:"testsuite"`
+	Cases   []junitCase  `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string      `xml:"name,attr"`
+	Class   string      `xml:"classname,attr"`
+	Time    string      `xml:"time,attr"`
+	Status  string      `xml:"status,attr"`
+	Details []junitNote `xml:",any"`
+}
+
+type junitNote struct {
+	XMLName xml.Name
+	Type    string `xml:"type,attr"`
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func readJUnit(j *job) (r report) {
+	paths := []string{j.path(junitFile)}
+	if j.Report != "" {
+		paths = j.glob(j.Report)
+	}
+	for _, path := range paths {
+		if root, err := parseJUnit(path); err != nil {
+			r.add(event{Message: "its JUnit report cannot be read: " + err.Error()})
+		} else {
+			root.addTo(&r)
+		}
+	}
+	return r
+}
+
+func parseJUnit(path string) (root junitSuite, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return root, fmt.Errorf("it wrote none")
+	}
+	defer f.Close()
+	decoder := xml.NewDecoder(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	if err = decoder.Decode(&root); err == nil && root.XMLName.Local != "testsuites" && root.XMLName.Local != "testsuite" {
+		err = fmt.Errorf("it starts with <%s>", root.XMLName.Local)
+	}
+	return root, err
+}
+
+func (s junitSuite) addTo(r *report) {
+	for _, inner := range s.Suites {
+		inner.addTo(r)
+	}
+	for _, c := range s.Cases {
+		r.add(c.event())
+	}
+}
+
+func (c junitCase) event() event {
+	e := event{test: test{ID: strings.TrimPrefix(c.Class+"::"+c.Name, "::"), Titles: []string{c.Name}}, Outcome: suite.Pass}
+	e.Seconds, _ = strconv.ParseFloat(c.Time, 64) // it may be absent
+	if slices.Contains([]string{"notrun", "skipped", "disabled"}, c.Status) {
+		e.Outcome = suite.Skip
+	}
+	for _, n := range c.Details {
+		e.Output = joinLines(e.Output, strings.TrimSpace(n.Text))
+		if outcome := n.outcome(); outcome != "" && e.Outcome != suite.Fail {
+			e.Outcome, e.Message = outcome, cmp.Or(n.Message, n.Text)
+		}
+	}
+	return e
+}
+
+func (n junitNote) outcome() suite.Outcome {
+	switch n.XMLName.Local {
+	case "failure", "flakyFailure", "rerunFailure":
+		if !strings.HasPrefix(cmp.Or(n.Message, n.Text), "[XPASS(strict)]") {
+			return suite.Fail
+		}
+	case "error", "flakyError", "rerunError":
+		return suite.Error
+	case "skipped":
+		if n.Type == "pytest.xfail" {
+			return suite.Fail
+		}
+		return suite.Skip
+	}
+	return ""
+}

@@ -1,0 +1,152 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/promptopt/promptopt/suite"
+)
+
+// results answers each of a job's tests. Those that the report does not answer
+// are one error between them. lost reports that nothing shows which is at fault.
+func (r *runner) results(j *job, ids []string) (results []suite.Result, lost bool) {
+	logs := j.readLogs()
+	results = make([]suite.Result, len(ids))
+	var unanswered []int
+	blamed := false
+	for i, t := range j.tests {
+		e := j.report.byID[t.ID]
+		switch culprit := e.running() || len(ids) == 1; {
+		case e != nil && e.Outcome != "" && !e.running():
+			results[i] = r.result(j, ids[i], *e, logs.of(t))
+			blamed = blamed || strings.Contains(e.Output, "\ngoroutine ") // a panic ends a Go package's tests
+		case culprit && j.exit.TimedOut:
+			results[i] = suite.Result{Outcome: suite.Fail, Reason: "The trial passed its time limit of " + r.TimeLimit.String() + ".", Duration: r.TimeLimit}
+			results[i].Transcript.Output = suite.Clip(r.shop.clean(j.bench, joinLines(r.fault(j, "was ended"), logs.of(t))), outputLimit)
+			blamed = true
+		case culprit && !blamed:
+			results[i], blamed = suite.Result{Outcome: suite.Error, Reason: r.fault(j, "gave no result for this eval")}, true
+		default:
+			results[i], unanswered = suite.Result{Outcome: suite.NotRun}, append(unanswered, i)
+		}
+	}
+	if lost = len(unanswered) > 0 && !blamed; lost {
+		results[unanswered[0]] = suite.Result{Outcome: suite.Error, Reason: r.fault(j, fmt.Sprintf("gave no result for %d of %d evals", len(unanswered), len(ids)))}
+	}
+	return results, lost
+}
+
+func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
+	clean := func(text string) string { return r.shop.clean(j.bench, text) }
+	outcome, reason, output := e.Outcome, clean(e.Message), clean(joinLines(e.Output, logs))
+	switch inverted, sign := matchesAny(r.Inverted, id), r.patterns.usersError(reason+"\n"+output); {
+	case outcome == suite.Skip:
+		reason = cmp.Or(reason, "The suite skips this test.")
+	case sign != "":
+		outcome, reason = suite.Error, "The test printed: "+sign
+	case outcome != suite.Pass && r.patterns.overflow.MatchString(reason):
+		outcome = suite.Fail
+	case outcome == suite.Fail && r.patterns.serviceFailed(reason):
+		outcome = suite.Error
+	case outcome == suite.Fail && inverted:
+		outcome, reason = suite.Pass, ""
+	case outcome == suite.Pass && inverted:
+		outcome, reason = suite.Fail, "The test still fails, as the suite expects it to."
+	case outcome == suite.Pass:
+		reason = ""
+	default:
+		reason = cmp.Or(reason, "The test failed without a message.")
+	}
+	for i := range e.messages {
+		e.messages[i].Content = suite.Clip(clean(e.messages[i].Content), outputLimit)
+	}
+	return suite.Result{
+		Outcome: outcome, Reason: suite.Clip(reason, reasonLimit), Duration: time.Duration(e.Seconds * float64(time.Second)),
+		Transcript: suite.Transcript{Messages: e.messages, Output: suite.Clip(output, outputLimit)},
+	}
+}
+
+// patterns tell faults of a service from failures of the agent.
+type patterns struct {
+	sdk, transport, assertion, overflow *regexp.Regexp
+	users                               []*regexp.Regexp
+}
+
+func newPatterns(users []string) (patterns, error) {
+	p := patterns{
+		sdk: regexp.MustCompile(`\b(APIConnectionError|APITimeoutError|APIConnectionTimeoutError|RateLimitError|InternalServerError|OverloadedError|ServiceUnavailableError|ThrottlingException)(:|\()|` +
+			`\b(openai|anthropic|litellm)\.[\w.]*(Authentication|PermissionDenied|NotFound|OpenAI)Error\b|\bError code: (401|403|429|5\d\d)\b|\binsufficient_quota\b`),
+		transport: regexp.MustCompile(`(?i)\b(ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|RESOURCE_EXHAUSTED|ConnectError|overloaded_error|rate_limit_(error|exceeded))\b|` +
+			`connection (refused|reset)|Error: (Connection error|Request timed out|fetch failed|(401|403|429|5\d\d) )|no such host|Missing credentials|` +
+			`(status( code)?|HTTP( Error)?):? (401|403|429|5\d\d)\b|\b(401 Unauthorized|429 Too Many Requests|500 Internal Server Error|502 Bad Gateway|503 Service Unavailable|504 Gateway Time)`),
+		assertion: regexp.MustCompile(`^(AssertionError|assert |(Error: )?expect\(|Expected )`),
+		overflow:  regexp.MustCompile(`(?i)context_length_exceeded|maximum context length|prompt is too long|ContextWindowExceeded`),
+	}
+	for _, text := range users {
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			return p, err
+		}
+		p.users = append(p.users, pattern)
+	}
+	return p, nil
+}
+
+// serviceFailed is stricter with an assertion, which may quote an agent that
+// merely speaks of a network error.
+func (p patterns) serviceFailed(message string) bool {
+	return p.sdk.MatchString(message) || !p.assertion.MatchString(message) && p.transport.MatchString(message)
+}
+
+// usersError returns the first text that one of the user's patterns matches.
+func (p patterns) usersError(text string) string {
+	for _, pattern := range p.users {
+		if found := pattern.FindString(text); found != "" {
+			return found
+		}
+	}
+	return ""
+}
+
+// A log is a file that the user named.
+type log struct {
+	text string
+	// owner is the id of the test that the file is named after, if any.
+	owner string
+}
+
+type logs []log
+
+func (j *job) readLogs() (all logs) {
+	for _, path := range j.glob(j.Logs...) {
+		name, _ := filepath.Rel(j.dir, path) // both are absolute
+		l, longest := log{text: filepath.ToSlash(name) + ":\n" + readText(path)}, 0
+		for _, t := range j.tests {
+			titles := slices.Concat(strings.Split(t.ID, "::"), t.Titles)
+			if title := letters(titles[len(titles)-1]); len(title) > longest && strings.Contains(letters(name), title) {
+				l.owner, longest = t.ID, len(title)
+			}
+		}
+		all = append(all, l)
+	}
+	return all
+}
+
+func (all logs) of(t test) (text string) {
+	for _, l := range all {
+		if l.owner == "" || l.owner == t.ID {
+			text = joinLines(text, l.text)
+		}
+	}
+	return text
+}
+
+func letters(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
+}

@@ -1,0 +1,103 @@
+package scratch
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// An Env is a process's variables as NAME=value. The last of a name counts.
+type Env []string
+
+// Get returns a variable's value, or "".
+func (e Env) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if key, value, _ := strings.Cut(entry, "="); key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// With returns e with further variables.
+func (e Env) With(entries ...string) Env { return slices.Concat(e, entries) }
+
+// Environ returns the caller's environment for a project's own code in dir:
+// without what gives access to a forge, the hidden variables among that, and
+// with the programs that the project has installed, up to root, first on PATH.
+func Environ(root, dir string, hidden []string) Env {
+	var tokens []string
+	withheld := func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return opensForge(strings.ToUpper(name)) || slices.Contains(hidden, name)
+	}
+	for _, entry := range os.Environ() {
+		const shortest = 16
+		if name, value, _ := strings.Cut(entry, "="); withheld(entry) && len(value) >= shortest && !strings.HasPrefix(name, "GIT_") {
+			tokens = append(tokens, value)
+		}
+	}
+	env := Env(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		// A token that was also given as a model's key is one.
+		name, _, _ := strings.Cut(entry, "=")
+		repeats := !strings.HasSuffix(name, "_API_KEY") && slices.ContainsFunc(tokens, func(t string) bool { return strings.Contains(entry, t) })
+		return withheld(entry) || namesRepository(entry) || repeats
+	}))
+	path := append(programFolders(root, dir, env.Get("VIRTUAL_ENV") == ""), env.Get("PATH"))
+	return env.With("PATH=" + strings.Join(path, string(filepath.ListSeparator)))
+}
+
+// Environ is that of the package for dir, with paths into the user's tree
+// turned into paths into the copy. extra, as NAME=value, is treated alike.
+func (c *Copy) Environ(dir string, hidden []string, extra ...string) Env {
+	env := Environ(c.Root, dir, hidden).With(extra...)
+	for i, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		moved := replacePath(value, c.homes, c.Root)
+		// An ignored file, such as a key file, is only to be had where it is.
+		info, err := os.Stat(value)
+		if moved != value && name != "HOME" && (err != nil || info.IsDir() || exists(moved)) {
+			env[i] = name + "=" + moved
+		}
+	}
+	// Bytecode is trusted by size and second, so it could outlive an edit; and
+	// an editable install would have it written in the user's tree.
+	return env.With("PYTHONDONTWRITEBYTECODE=1")
+}
+
+func programFolders(root, dir string, virtualEnvs bool) (folders []string) {
+	names := []string{"node_modules/.bin"}
+	if virtualEnvs {
+		names = append(names, ".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts")
+	}
+	for ; ; dir = filepath.Dir(dir) {
+		for _, name := range names {
+			if folder := filepath.Join(dir, name); exists(folder) {
+				folders = append(folders, folder)
+			}
+		}
+		if dir == root || dir == filepath.Dir(dir) {
+			return folders
+		}
+	}
+}
+
+func opensForge(name string) bool {
+	words := strings.Split(name, "_")
+	among := func(some ...string) bool {
+		return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(some, w) })
+	}
+	return among("GITHUB", "GH", "GITLAB", "GL", "GLAB", "GITEA", "FORGEJO", "BITBUCKET", "FORGE", "ACTIONS", "CI") && among("TOKEN", "PAT", "PASSWORD", "JWT") ||
+		slices.Contains([]string{"CI_REPOSITORY_URL", "SSH_AUTH_SOCK", "GIT_ASKPASS", "SYSTEM_ACCESSTOKEN"}, name)
+}
+
+// namesRepository recognises the variables by which git, as in a hook, is sent
+// to a repository wherever it runs, and those that pass it credentials.
+func namesRepository(entry string) bool {
+	return slices.ContainsFunc([]string{
+		"GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=",
+		"GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS=",
+	}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+}

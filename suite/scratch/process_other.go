@@ -1,0 +1,17 @@
+//go:build unix && !linux
+
+package scratch
+
+import (
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+func dieWithParent(*syscall.SysProcAttr) {}
+
+func children(pid int) []string {
+	out, _ := exec.Command("pgrep", "-P", strconv.Itoa(pid)).Output() // it fails when there are none
+	return strings.Fields(string(out))
+}

@@ -1,0 +1,184 @@
+// Package scratch makes throwaway copies of a project, and runs programs in
+// them. A copy shares no file with the project, not even its installed
+// dependencies, so nothing that is done to it can reach the user's tree.
+package scratch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Tree is what a copy is made of. Its paths are relative to Root.
+type Tree struct {
+	// Root is the top of the git work tree or, without one, the folder that was opened.
+	Root string
+	// Dir is the folder that was opened.
+	Dir string
+	// Files are the tracked files and those that git does not ignore, sorted.
+	Files []string
+
+	// home is the user's own tree, which has the dependencies, and homes its spellings.
+	home  string
+	homes []string
+	// installed are the dependency folders and the further paths that were asked for.
+	installed []string
+	git       bool
+}
+
+// Open lists the project that dir lies in. Further paths, relative to dir, are
+// copied even if git ignores them.
+func Open(ctx context.Context, dir string, further ...string) (*Tree, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{Root: resolved, Dir: "."}
+	// A folder that its repository ignores is a project of its own.
+	_, notIgnored := git(ctx, resolved, "check-ignore", "--quiet", ".")
+	if top, err := git(ctx, resolved, "rev-parse", "--show-toplevel"); err == nil && notIgnored != nil {
+		t.Root, t.git = filepath.FromSlash(strings.TrimSuffix(top, "\n")), true
+		if t.Dir, err = filepath.Rel(t.Root, resolved); err != nil {
+			return nil, err
+		}
+	}
+	t.home, t.homes = t.Root, []string{t.Root}
+	if alias := filepath.Clean(strings.TrimSuffix(dir, t.Dir)); alias != t.Root && sameFile(alias, t.Root) {
+		t.homes = append(t.homes, alias)
+	}
+	if t.git {
+		err = t.listTracked(ctx, ".")
+	} else {
+		err = t.walk()
+	}
+	slices.Sort(t.Files)
+	t.Files = slices.Compact(t.Files)
+	for _, name := range further {
+		path := filepath.Join(t.Dir, name)
+		if !filepath.IsLocal(path) || filepath.IsAbs(name) {
+			return nil, fmt.Errorf("%s lies outside %s, so a scratch copy cannot hold it; move it there", name, t.Root)
+		}
+		if _, listed := slices.BinarySearch(t.Files, path); !listed {
+			t.installed = append(t.installed, path)
+		}
+	}
+	return t, err
+}
+
+// Over returns a tree with the files of another checkout, whose own Dir is at
+// dir, and with the dependencies that are installed in t.
+func (t *Tree) Over(dir string) (*Tree, error) {
+	other := &Tree{Root: filepath.Clean(strings.TrimSuffix(dir, t.Dir)), Dir: t.Dir, home: t.home, homes: t.homes, git: t.git}
+	err := other.walk()
+	slices.Sort(other.Files)
+	other.installed = t.installed
+	return other, err
+}
+
+// listTracked lists the repository at repo, and those nested in it.
+func (t *Tree) listTracked(ctx context.Context, repo string) error {
+	dir := filepath.Join(t.Root, repo)
+	listed, err := git(ctx, dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	folders := map[string]bool{repo: true}
+	for name := range strings.SplitSeq(listed, "\x00") {
+		path := filepath.Join(repo, name)
+		info, err := os.Lstat(filepath.Join(t.Root, path))
+		switch {
+		case name == "" || err != nil: // deleted, and not yet committed
+		case info.IsDir() && exists(filepath.Join(t.Root, path, ".git")):
+			if err := t.listTracked(ctx, path); err != nil {
+				return err
+			}
+		case !info.IsDir() && !slices.ContainsFunc(strings.Split(name, "/"), leftOut) && !t.inDependency(path, folders):
+			t.Files = append(t.Files, path)
+		}
+	}
+	ignored, err := git(ctx, dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	for name := range strings.SplitSeq(ignored, "\x00") {
+		if path := filepath.Join(repo, name); name != "" && !t.inDependency(path, folders) && filepath.Base(path) == "vendor" {
+			t.installed = append(t.installed, path)
+		}
+	}
+	return err
+}
+
+// inDependency reports that path is in a dependency folder, and notes that
+// folder. plain remembers, by path, which are none.
+func (t *Tree) inDependency(path string, plain map[string]bool) bool {
+	if isPlain, known := plain[path]; known {
+		return !isPlain
+	}
+	in := t.inDependency(filepath.Dir(path), plain)
+	if !in && isDependency(filepath.Join(t.Root, path)) {
+		in, t.installed = true, append(t.installed, path)
+	}
+	plain[path] = !in
+	return in
+}
+
+func (t *Tree) walk() error {
+	return filepath.WalkDir(t.Root, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || path == t.Root {
+			return err
+		}
+		name := path[len(t.Root)+1:]
+		switch {
+		case leftOut(d.Name()):
+		case !d.Type().IsRegular() && isDependency(path):
+			t.installed = append(t.installed, name)
+		case d.IsDir():
+			return nil
+		default:
+			t.Files = append(t.Files, name)
+		}
+		if d.IsDir() {
+			return filepath.SkipDir
+		}
+		return nil
+	})
+}
+
+func leftOut(name string) bool {
+	return slices.Contains([]string{".git", ".promptopt", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}, name)
+}
+
+func isDependency(path string) bool {
+	return filepath.Base(path) == "node_modules" || exists(filepath.Join(path, "pyvenv.cfg"))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func sameFile(a, b string) bool {
+	one, errOne := os.Stat(a)
+	other, errOther := os.Stat(b)
+	return errOne == nil && errOther == nil && os.SameFile(one, other)
+}
+
+// within returns path relative to root, if it lies there.
+func within(root, path string) (string, bool) {
+	name, err := filepath.Rel(root, path)
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), namesRepository)
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("git %s in %s: %s", args[0], dir, bytes.TrimSpace(exit.Stderr))
+	}
+	return string(out), err
+}
