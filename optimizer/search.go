@@ -102,6 +102,7 @@ func (s *search) open(name string) (err error) {
 	if json.Unmarshal(s.memory.Ledger.Open, p) != nil || p.Format != placeFormat || p.Setup != s.setup || s.now().Sub(p.Since) > evidenceKeeps {
 		*p = place{Format: placeFormat, Setup: s.setup, Since: s.now(), Old: make([]gate.Counts, len(s.evals))}
 	}
+	s.atStake = func() bool { return s.gate != nil && s.gate.Staked() }
 	s.ledger = func() (*Ledger, error) {
 		l := &Ledger{Base: s.base.ID, Target: name, Stakes: s.stakes}
 		if s.gate != nil {

@@ -48,6 +48,8 @@ type session struct {
 	savedAt time.Time
 	// ledger, if set, returns the ledger to write with each entry.
 	ledger func() (*Ledger, error)
+	// atStake, if set, reports that a proof is under way.
+	atStake func() bool
 }
 
 // A flight is a trial that has started.
@@ -104,6 +106,9 @@ func (s *session) start(e suite.Eval, v prompts.Version, done func(suite.Result)
 // drive calls fill to start trials, and takes their results, until done.
 func (s *session) drive(ctx context.Context, fill func(), done func() bool) error {
 	for !done() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		if fill(); done() {
 			break
 		}
@@ -221,17 +226,35 @@ func (s *session) finish(ctx context.Context, err error) error {
 	if err != nil {
 		s.run.Ending, s.run.Why = Stopped, err.Error()
 	}
-	// The ending is safe before the last trials are waited for. They are paid
-	// for, so they are counted, but a fault in them no longer matters.
+	// The ending is safe before the last trials are waited for.
 	s.dirty = true
 	saveErr := s.save()
-	for err == nil && saveErr == nil && len(s.flying) > 0 && s.await(ctx) == nil {
-	}
 	if saveErr == nil {
+		s.land(ctx, err == nil)
 		saveErr = s.save()
 	}
 	if saveErr != nil && (err == nil || err.Error() != saveErr.Error()) {
 		return errors.Join(err, saveErr)
 	}
 	return err
+}
+
+// land waits for the trials in flight, which are paid for. After a fault or an
+// interrupt it waits only briefly, and only where a rerun would otherwise have to
+// count them as fails.
+func (s *session) land(ctx context.Context, ended bool) {
+	const grace = 10 * time.Second
+	if !ended {
+		if s.atStake == nil || !s.atStake() {
+			return
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer cancel()
+	}
+	for len(s.flying) > 0 {
+		if s.await(ctx) != nil {
+			return
+		}
+	}
 }

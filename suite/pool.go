@@ -49,10 +49,11 @@ type event struct {
 }
 
 // NewPool returns a pool that lets concurrency calls of Run overlap, and passes
-// every text of every result through redact.
+// every text of every result through redact. Its trials outlast ctx, so that
+// an interrupted run may still wait for them; Close ends them.
 func NewPool(ctx context.Context, concurrency int, redact func(string) string, suites ...Suite) *Pool {
 	p := &Pool{lanes: map[evalKey]*lane{}, redact: redact, slots: concurrency, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
-	p.ctx, p.cancel = context.WithCancel(ctx)
+	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	for _, s := range suites {
 		l := &lane{Suite: s}
 		for _, e := range s.Evals {

@@ -54,9 +54,10 @@ func (g *Gate) watchErrors(t Trial, outcome Counts) {
 	old, candidate := e.Seen[Old], e.Seen[New]
 	if outcome.Error > 0 {
 		g.streak = append(g.streak, t)
-	} else {
-		g.streak = g.streak[:0]
+	} else if started(outcome) > 0 {
+		g.lastGood = max(g.lastGood, t.seq)
 	}
+	g.streak = slices.DeleteFunc(g.streak, func(t Trial) bool { return t.seq < g.lastGood })
 	switch {
 	case !e.Target && e.Status == "" && old.Skip > 0 && candidate.Skip > 0 && old.N()+candidate.N() == 0:
 		e.Status = LeftOut
@@ -64,7 +65,7 @@ func (g *Gate) watchErrors(t Trial, outcome Counts) {
 	case g.isOutage(), outcome.Error > 0 && unmeasurable(old) && unmeasurable(candidate):
 		g.end(Undecided, Outage, e)
 		g.forgetStreak()
-	case outcome.Error == 0 && e.Status == "" && (unmeasurable(e.Seen[1-t.Side]) || outcome.Skip > 0 && unmeasurable(e.Seen[t.Side])):
+	case outcome.N()+outcome.Skip > 0 && len(g.streak) == 0 && e.Status == "" && (unmeasurable(e.Seen[1-t.Side]) || outcome.Skip > 0 && unmeasurable(e.Seen[t.Side])):
 		g.end(Undecided, Errors, e)
 	}
 }

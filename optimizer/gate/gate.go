@@ -39,6 +39,7 @@ type Trial struct {
 	// Eval is an index into the gate's evals.
 	Eval      int
 	Side      Side
+	seq       int
 	proof     bool
 	own, mean wager
 }
@@ -58,13 +59,16 @@ type Gate struct {
 	guards   []*entry // those that are not left out
 	erosion  erosion
 	// flakiness is the sum of the guards' shares of fails.
-	flakiness float64
-	curves    likelihoods
-	streak    []Trial // the errors since the last other outcome
-	troubled  bool    // some trial of the candidate was an error or a skip
+	flakiness         float64
+	curves            likelihoods
+	streak            []Trial // the errors that started after every trial with another outcome
+	started, lastGood int     // numbers of trials, in the order that they started
+	troubled          bool    // some trial of the candidate was an error or a skip
 	// fallen is the first guard that fell.
 	fallen *entry
-	ended  *Report
+	// falling holds the guards that will have fallen unless their trials in flight save them.
+	falling []*entry
+	ended   *Report
 }
 
 // An entry is an eval with its record, and what follows from them.
@@ -146,7 +150,7 @@ func (g *Gate) conclude() {
 		if g.guardsScreened() {
 			g.end(Undecided, Unfinished, nil)
 		}
-	case all(g.targets, cleared) && all(g.guards, cleared) && g.meanHolds(false):
+	case len(g.falling) == 0 && all(g.targets, cleared) && all(g.guards, cleared) && g.meanShort() <= 0:
 		g.end(Accepted, "", nil)
 	}
 }

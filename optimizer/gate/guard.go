@@ -1,6 +1,9 @@
 package gate
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 func (g *Gate) weighGuard(e *entry) {
 	margin := g.settings.GuardMargin(e.Critical)
@@ -11,9 +14,15 @@ func (g *Gate) weighGuard(e *entry) {
 	e.suspicion = suspect(prior, g.curves.of(steering[Old]), newLik, margin)
 	g.pool(e, erosionOf(oldLik, newLik), steering[Old].plus(steering[New]))
 
-	// Neither history nor the other guards have a say in a rejection.
-	if e.suspicion.odds > 1 && fresh[Old].rate() > fresh[New].rate() &&
-		suspect(usualPrior(), oldLik, newLik, margin).odds >= rejectAt(len(g.entries)) {
+	// Neither history nor the other guards have a say in a rejection. It waits
+	// for the guard's trials in flight, since fails may be the quicker ones.
+	g.falling = slices.DeleteFunc(g.falling, func(other *entry) bool { return other == e })
+	if e.Status != Fell && e.suspicion.odds > 1 && fresh[Old].rate() > fresh[New].rate() &&
+		suspect(usualPrior(), oldLik, newLik, margin).odds >= g.rejectAt() {
+		if e.flying != [2]int{} {
+			g.falling = append(g.falling, e)
+			return
+		}
 		e.Status = Fell
 	}
 	switch {

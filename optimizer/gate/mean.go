@@ -54,28 +54,31 @@ func (g *Gate) meanBet(e *entry, side Side) bet {
 	return b
 }
 
-// meanHolds reports that the mean is proved, or with hoping that the trials in
-// flight are expected to prove it.
-func (g *Gate) meanHolds(hoping bool) bool {
+// meanShort is the evidence that the mean's proof lacks.
+func (g *Gate) meanShort() float64 {
 	// If no guard fell by the margin, their mean did not.
 	if len(g.guards) == 0 || g.settings.MeanMargin(len(g.guards)) >= g.settings.Margin {
-		return true
+		return 0
 	}
-	var hope float64
 	purses := make([][2]Purse, len(g.guards))
 	for i, e := range g.guards {
 		purses[i] = e.Mean.purses(e.excessShare())
-		if hoping {
-			hope += max(e.Mean.hope, 0)
-		}
 	}
-	return evidence(g.totalDrop(), purses...)+hope >= needed(g.state.GuardRisk)
+	return needed(g.state.GuardRisk) - evidence(g.totalDrop(), purses...)
+}
+
+// meanHope is what the trials in flight are expected to add to it.
+func (g *Gate) meanHope() (hope float64) {
+	for _, e := range g.guards {
+		hope += max(e.Mean.hope, 0)
+	}
+	return hope
 }
 
 // proveMean buys the bets that add most, once the guards' own proofs want
 // nothing, and raises the level when none is worth its trial.
 func (g *Gate) proveMean(try func([]*entry, need) bool) bool {
-	if slices.ContainsFunc(g.guards, func(e *entry) bool { return e.proving.priority > 0 }) || g.meanHolds(true) {
+	if slices.ContainsFunc(g.guards, func(e *entry) bool { return e.proving.priority > 0 }) || g.meanShort() <= g.meanHope() {
 		return false
 	}
 	least := meanWorth * g.settings.MeanMargin(len(g.guards))

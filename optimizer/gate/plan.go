@@ -43,6 +43,8 @@ func (g *Gate) Pad(take func(Trial) bool) {
 func (g *Gate) offer(take func(Trial) bool) bool {
 	try := func(entries []*entry, n need) bool { return g.try(entries, n, take) }
 	switch {
+	case len(g.falling) > 0:
+		return false
 	case g.troubled && (try(g.targets, g.control) || try(g.guards, g.control)):
 		return true
 	case !g.TargetsScreened():
@@ -107,7 +109,7 @@ func (g *Gate) try(entries []*entry, n need, take func(Trial) bool) bool {
 
 // start books a trial if it is taken.
 func (g *Gate) start(e *entry, side Side, take func(Trial) bool) bool {
-	t := Trial{Eval: e.index, Side: side, proof: g.state.GuardRisk > 0}
+	t := Trial{Eval: e.index, Side: side, seq: g.started + 1, proof: g.state.GuardRisk > 0}
 	if e.Target {
 		t.proof = g.state.TargetRisk > 0
 	}
@@ -123,6 +125,7 @@ func (g *Gate) start(e *entry, side Side, take func(Trial) bool) bool {
 	if !take(t) {
 		return false
 	}
+	g.started++
 	e.flying[side]++
 	e.Own, e.Mean = own, mean
 	if t.proof {

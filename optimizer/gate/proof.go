@@ -4,7 +4,7 @@ import "math"
 
 // stakeTargets starts the targets' proof, once the guards are screened.
 func (g *Gate) stakeTargets() {
-	if g.state.TargetRisk > 0 || len(g.targets) == 0 || !g.guardsScreened() {
+	if g.state.TargetRisk > 0 || len(g.targets) == 0 || g.state.GuardRisk == 0 && !g.guardsScreened() {
 		return
 	}
 	g.state.TargetRisk = stake(&g.stakes.Target, g.settings.Risk)
@@ -85,3 +85,6 @@ func (e *entry) proofWant() want {
 	}
 	return want{e.provingSide(), e.urgent.priority + math.SmallestNonzeroFloat64}
 }
+
+// Staked reports that a proof has started.
+func (g *Gate) Staked() bool { return g.state.TargetRisk > 0 || g.state.GuardRisk > 0 }

@@ -7,8 +7,15 @@ import "math"
 // on its priors.
 
 // rejectAt is the odds of harm at which a candidate falls. It grows with the
-// number of evals, each of which is a chance for a false alarm.
-func rejectAt(evals int) float64 { return 50 * max(6, float64(evals)) }
+// number of evals, each of which is a chance for a false alarm. Where there is no
+// target, a false alarm blocks a person's change and not just one candidate.
+func (g *Gate) rejectAt() float64 {
+	each := 30.0
+	if len(g.targets) == 0 {
+		each = 150
+	}
+	return each * max(10, float64(len(g.entries)))
+}
 
 // A suspicion is what a guard's trials say about harm.
 type suspicion struct {

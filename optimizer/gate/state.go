@@ -48,6 +48,36 @@ func Resume(s Settings, evals []Eval, stakes *Stakes, state State) *Gate {
 	for i := range g.entries {
 		g.weigh(&g.entries[i])
 	}
+	g.cutLosses()
 	g.conclude()
 	return g
+}
+
+// cutLosses starts a proof afresh, on a new stake, when lost bets have left it
+// further from its end than that.
+func (g *Gate) cutLosses() {
+	behind := func(entries []*entry, staked int, extra float64) bool {
+		for _, e := range entries {
+			if !cleared(e) {
+				extra += e.short
+			}
+		}
+		return extra > float64(len(entries))*(1+needed(stake(&staked, g.settings.Risk)))
+	}
+	if g.state.TargetRisk > 0 && behind(g.targets, g.stakes.Target, 0) {
+		g.state.TargetRisk = 0
+		g.forget(g.targets)
+	}
+	// A nat costs the mean about what a nat on every third guard would.
+	if g.state.GuardRisk > 0 && behind(g.guards, g.stakes.Guards, max(g.meanShort(), 0)*float64(len(g.guards))/3) {
+		g.state.GuardRisk = 0
+		g.forget(g.guards)
+	}
+}
+
+func (g *Gate) forget(entries []*entry) {
+	for _, e := range entries {
+		*e.Record, e.short = Record{Seen: e.Seen, Screened: e.Screened}, 0
+		g.weigh(e)
+	}
 }

@@ -81,7 +81,10 @@ func (w *World) ratesOf(v prompts.Version) (rates Rates, candidate bool) {
 	return w.offers[n], true
 }
 
-func (p *pool) Wait(context.Context) (*suite.Result, error) {
+func (p *pool) Wait(ctx context.Context) (*suite.Result, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	if p.Faults.KillAfter > 0 && p.finished >= p.Faults.KillAfter {
 		return nil, ErrKilled
 	}
