@@ -1,13 +1,145 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
 
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/forge"
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/pullrequest"
+	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite/command"
 )
 
 // publisher returns the publisher of the user's project, without reaching the forge.
-func (a *app) publisher(context.Context, *project) (*pullrequest.Publisher, error) {
-	return nil, errors.ErrUnsupported
+func (a *app) publisher(ctx context.Context, work *project) (*pullrequest.Publisher, error) {
+	p, _, err := newPublisher(ctx, work.cfg, work.store)
+	return p, err
+}
+
+// newPublisher also returns the repository on the forge, if there is a forge.
+func newPublisher(ctx context.Context, cfg *configs.Config, s *store.Store) (p *pullrequest.Publisher, at forge.Repo, err error) {
+	repo, err := git.Open(ctx, cfg.Dir)
+	if err != nil {
+		return nil, at, badInput(err)
+	}
+	c := cfg.PR
+	p = &pullrequest.Publisher{
+		Store: s, Repo: repo, Host: git.Local{Repo: repo}, Into: c.Base, Transcripts: c.Transcripts,
+		Redactor: redact.FromEnv(os.Environ(), keyNames(cfg)...),
+	}
+	if cfg.Hooks.BeforePR != "" {
+		p.BeforeCommit = func(ctx context.Context, dir string) error {
+			return command.Hooks(cfg.Hooks).RunBeforePR(ctx, dir, c.TokenEnv)
+		}
+	}
+	remote := git.Remote{Repo: repo, Name: cmp.Or(c.Remote, "origin")}
+	address, err := repo.RemoteURL(ctx, remote.Name)
+	switch {
+	case err != nil:
+		return nil, at, err
+	case address == "" && (c.Remote != "" || c.Forge != "" && c.Forge != "none"):
+		return nil, at, badInputf("%s has no git remote %s to push to; add it, or name another in pr.remote", repo.Root, remote.Name)
+	case address == "":
+		return p, at, nil
+	}
+	if p.Remote, p.Host = remote.Name, remote; c.Forge == "none" {
+		return p, at, nil
+	}
+	if at, err = forge.Locate(address, forge.Repo{Kind: forge.Kind(c.Forge), Site: c.URL, Path: c.Repo}, os.Getenv); err != nil || at.Kind == "" {
+		return p, at, badInput(err)
+	}
+	token, err := at.Token(c.TokenEnv, os.Getenv)
+	if err != nil {
+		return nil, at, badInput(err)
+	}
+	if p.Forge = forge.New(at, token); at.Origin != "" {
+		// By address, since a password in the remote's own, such as a CI job's, would win.
+		p.Host = git.Remote{Repo: repo, Name: at.Clone, Login: git.Login{Origin: at.Origin, User: "oauth2", Password: token}}
+	}
+	return p, at, nil
+}
+
+// advise passes on what reviewers have said and declined. A forge that cannot
+// be asked stops no fix: what the store last heard then has to do.
+func (a *app) advise(ctx context.Context, p *project, r *rig) error {
+	requests, err := p.store.Requests()
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(requests, func(r store.Request) bool { return r.State == store.RequestOpen }) {
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+		defer cancel()
+		publisher, err := a.publisher(ctx, p)
+		if err == nil {
+			_, err = publisher.Sync(ctx)
+		}
+		if err != nil {
+			a.err.Note(a.redact(fmt.Sprintf("Going on without news of the open pull request: %v.", err)))
+		}
+	}
+	return pullrequest.Advise(r.Optimizer, p.store)
+}
+
+// examineForge only reads. Without a `pr` section, what it finds is a warning at worst.
+func examineForge(ctx context.Context, cfg *configs.Config, report func(review.Finding)) {
+	if _, err := git.Open(ctx, cfg.Dir); err != nil {
+		return
+	}
+	say := func(name, detail string, err error) {
+		f := finding(name, detail, err)
+		if err != nil && cfg.PR == (configs.PR{}) {
+			f.Health, f.Mend = review.Warning, "This matters only to pull requests."
+		}
+		report(f)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	p, at, err := newPublisher(ctx, cfg, nil)
+	switch {
+	case err != nil:
+		say("forge", "", err)
+		return
+	case p.Remote == "":
+		say("forge", "none, and no remote: pr leaves a local branch", nil)
+	case p.Forge == nil && at.Site != "":
+		report(review.Finding{Name: "forge", Health: review.Warning, Detail: at.Site + " is no forge that promptopt knows, so pr only pushes a branch",
+			Mend: "Set pr.forge to github, gitlab, gitea or none."})
+	case p.Forge == nil:
+		say("forge", "none: pr pushes a branch to "+p.Remote, nil)
+	default:
+		_, err := p.Forge.Requests(ctx, forge.Query{})
+		say("forge", fmt.Sprintf("%s (%s) takes the token", at, at.Kind), err)
+	}
+	say(examineBase(ctx, p))
+}
+
+func examineBase(ctx context.Context, p *pullrequest.Publisher) (name, detail string, err error) {
+	base, err := p.Checkout(ctx)
+	if err != nil {
+		return "base", "", err
+	}
+	defer base.Close()
+	if _, err := baseConfig(base, p.Into); err != nil {
+		return "base", "", err
+	}
+	return "base", fmt.Sprintf("%s, at %.10s", p.Into, base.Head), nil
+}
+
+// baseConfig returns the path of the config in a checkout of the base branch.
+func baseConfig(base *git.Checkout, branch string) (string, error) {
+	path, err := configs.Find(base.Dir())
+	if errors.Is(err, configs.ErrNotFound) || errors.Is(err, os.ErrNotExist) || err == nil && filepath.Dir(path) != base.Dir() {
+		return "", badInputf("%s has no %s, and a request is gated on that branch's prompt and evals; commit and push them first", branch, filepath.Join(base.Prefix, configs.FileName))
+	}
+	return path, badInput(err)
 }

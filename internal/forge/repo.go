@@ -27,8 +27,9 @@ type Repo struct {
 	Site string
 	// Path is "owner/name", with any groups between them.
 	Path string
-	// Origin is the scheme and host of a remote that reaches Site over HTTP, and else empty.
-	Origin string
+	// Origin and Clone are set for a remote that reaches Site over HTTP: its
+	// scheme and host, and its whole address less any credentials.
+	Origin, Clone string
 }
 
 func (r Repo) String() string { return r.Site + "/" + r.Path }
@@ -54,7 +55,7 @@ func Locate(remote string, given Repo, getenv func(string) string) (Repo, error)
 		r.Path = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
 	}
 	if web && origin(u) == origin(site) {
-		r.Origin = origin(u)
+		r.Origin, r.Clone = origin(u), origin(u)+u.EscapedPath()
 	}
 	if r.Kind = cmp.Or(r.Kind, kindOf(site, getenv)); r.Kind == "" {
 		return r, nil

@@ -97,9 +97,9 @@ func (p *Publisher) commands(r store.Request) []string {
 	}
 	get := "git switch " + r.Branch
 	if p.Remote != "" {
-		get = "git fetch " + p.Remote + " && git switch --detach " + p.ref(r.Branch)
+		get = "git fetch " + p.Remote + " && git switch --detach " + p.Ref(r.Branch)
 	}
-	return []string{get, run, program + " check --base " + shellWord(p.ref(r.Into))}
+	return []string{get, run, program + " check --base " + shellWord(p.Ref(r.Into))}
 }
 
 func shellWord(word string) string {

@@ -67,7 +67,7 @@ func (p *Publisher) Publish(ctx context.Context, s *Stack, g Gate) (Result, erro
 	case action == Updated:
 		result.Summary = "Updated " + r.URL
 	case action == Branched:
-		result.Summary = "Left the branch " + p.ref(r.Branch)
+		result.Summary = "Left the branch " + p.Ref(r.Branch)
 	case action == Withdrawn:
 		result.Summary, result.Targets = "Withdrew "+name(r), nil
 	case r.Branch != "":

@@ -62,13 +62,13 @@ func (p *Publisher) Checkout(ctx context.Context) (*git.Checkout, error) {
 		return nil, err
 	}
 	if tip == "" {
-		return nil, inputErrorf("there is no branch %s to merge into; commit and push it, or set pr.base", p.ref(p.Into))
+		return nil, inputErrorf("there is no branch %s to merge into; commit and push it, or set pr.base", p.Ref(p.Into))
 	}
 	return p.Repo.Checkout(ctx, tip)
 }
 
-// ref names one of the host's branches as the user's git does.
-func (p *Publisher) ref(branch string) string {
+// Ref names one of the host's branches as the user's git does.
+func (p *Publisher) Ref(branch string) string {
 	if p.Remote == "" {
 		return branch
 	}

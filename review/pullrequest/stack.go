@@ -14,9 +14,6 @@ import (
 	"github.com/promptopt/promptopt/store"
 )
 
-// ErrDeclined means that a person has turned the edit down before.
-var ErrDeclined = errors.New("a closed request is not proposed again")
-
 // An inputError is an optimizer.ErrInput that reads as its message alone.
 type inputError struct{ error }
 
@@ -262,27 +259,10 @@ func (s *Stack) Add(out optimizer.Outcome) error {
 	case a == nil || a.Report.Verdict != gate.Accepted || a.Base != s.Top().ID:
 		return errors.New("only a fix that was accepted on the top of the stack can be added to it")
 	}
-	if err := s.Allows(out.Best.Edits); err != nil {
+	if err := Allows(s.store, s.Top(), out.Best.Edits); err != nil {
 		return err
 	}
 	return s.push(*out.Best)
-}
-
-// Allows returns an ErrDeclined if some edits do to Top what those of a closed request would.
-func (s *Stack) Allows(edits []prompts.Edit) error {
-	requests, err := s.store.Requests()
-	v, _ := s.Top().Apply(edits)
-	for _, r := range requests {
-		for _, f := range r.Fixes {
-			if r.State != store.RequestClosed || r.Number == 0 {
-				break
-			}
-			if w, err := s.Top().Apply(editsOf(f)); err == nil && w.ID == v.ID {
-				return fmt.Errorf("this edit was in %s, and %w; reopen that one to take it after all", r.URL, ErrDeclined)
-			}
-		}
-	}
-	return err
 }
 
 // published reports that the branch has just these fixes already.

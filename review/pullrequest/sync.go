@@ -169,6 +169,22 @@ func Advise(o *optimizer.Optimizer, s *store.Store) error {
 	return err
 }
 
+// Allows refuses edits that do to a version what those of a closed request would.
+func Allows(s *store.Store, base prompts.Version, edits []prompts.Edit) error {
+	requests, err := s.Requests()
+	v, _ := base.Apply(edits)
+	for _, r := range requests {
+		same := func(f store.RequestFix) bool {
+			w, err := base.Apply(editsOf(f))
+			return err == nil && w.ID == v.ID
+		}
+		if r.State == store.RequestClosed && r.Number != 0 && slices.ContainsFunc(r.Fixes, same) {
+			return inputErrorf("this edit was in %s, which was closed, so it is not proposed again; reopen that request to take it after all", r.URL)
+		}
+	}
+	return err
+}
+
 func editsOf(f store.RequestFix) []prompts.Edit {
 	edits := make([]prompts.Edit, len(f.Edits))
 	for i, e := range f.Edits {
