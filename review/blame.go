@@ -58,7 +58,13 @@ func LoadBlame(s *store.Store, id string) (Blame, error) {
 	for _, node := range chain {
 		parts, parent = inherit(parts, parent, node, proposed), node.Version
 	}
-	return Blame{Version: parent.ID, Parts: parts}, nil
+	requests, err := s.RequestsByVersion()
+	for _, part := range parts {
+		for i, l := range part.Lines {
+			part.Lines[i].Request = requests[l.Version].URL
+		}
+	}
+	return Blame{Version: parent.ID, Parts: parts}, err
 }
 
 // ancestry lists a version's line of descent, oldest first.

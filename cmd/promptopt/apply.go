@@ -52,6 +52,8 @@ func (a *app) apply(ctx context.Context, id string, unproven, yes bool) error {
 	if err != nil {
 		return err
 	}
+	// A night holds the fix of an eroded eval to a higher rate than the config's.
+	r.Gate.Green = max(r.Gate.Green, proposal.Report.Settings.Green)
 	changed := "The prompt has"
 	switch {
 	case current.ID == proposal.Candidate:

@@ -1,0 +1,113 @@
+package nightly
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// evals is the suite without its holdouts.
+func (n *night) evals() []suite.Eval {
+	return slices.DeleteFunc(slices.Clone(n.Optimizer.Evals), func(e suite.Eval) bool { return e.HoldoutOf != "" })
+}
+
+func (n *night) eval(id string) (suite.Eval, bool) {
+	i := slices.IndexFunc(n.Optimizer.Evals, func(e suite.Eval) bool { return e.ID == id })
+	if i < 0 {
+		return suite.Eval{}, false
+	}
+	return n.Optimizer.Evals[i], true
+}
+
+// tonight counts, by eval, this night's trials of the suite as it now is.
+func (n *night) tonight() (map[string]gate.Counts, error) {
+	fingerprints, counts := map[string]string{}, map[string]gate.Counts{}
+	for _, e := range n.Optimizer.Evals {
+		fingerprints[e.ID] = e.Fingerprint
+	}
+	for _, id := range n.record.Runs {
+		r, err := n.Store.Run(id)
+		if err != nil {
+			return nil, err
+		}
+		if r.Kind != optimizer.KindRun || r.Base != n.Base.ID {
+			continue
+		}
+		tallies, err := n.Store.Tallies(id)
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range tallies {
+			if t.Fingerprint == fingerprints[t.Eval] {
+				counts[t.Eval] = counts[t.Eval].Plus(t.Counts)
+			}
+		}
+	}
+	return counts, nil
+}
+
+// measure makes the trials that each eval still lacks tonight.
+func (n *night) measure(ctx context.Context) error {
+	made, err := n.tonight()
+	if err != nil {
+		return err
+	}
+	lacking := map[int][]suite.Eval{}
+	for _, e := range n.evals() {
+		if lack := n.Trials - made[e.ID].N() - made[e.ID].Skip; lack > 0 {
+			lacking[lack] = append(lacking[lack], e)
+		}
+	}
+	for _, lack := range slices.Sorted(maps.Keys(lacking)) {
+		out, err := n.run("running the suite", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
+			return o.Measure(ctx, n.Base, lacking[lack], lack)
+		})
+		if err != nil {
+			return err
+		}
+		if out.Run.Ending != optimizer.Measured {
+			n.problem("The budget ran out before the suite had been run, which takes %s. Raise it, or lower nightly.trials.", review.Count(n.Trials*len(n.evals()), "trial"))
+			break
+		}
+	}
+	return nil
+}
+
+// assess puts each eval's standing in the report.
+func (n *night) assess() error {
+	green := n.Optimizer.Gate.Green
+	made, madeErr := n.tonight()
+	trends, err := n.Store.Trends(time.Time{})
+	if err := errors.Join(madeErr, err); err != nil {
+		return err
+	}
+	var faulty []string
+	n.report.Conditions = map[review.Condition]int{}
+	for _, e := range n.evals() {
+		s := review.Assess(e.ID, trends[e.ID], green)
+		if made[e.ID].N() == 0 {
+			s = review.Assess(e.ID, nil, green)
+		}
+		if made[e.ID].N() == 0 && made[e.ID].Error > 0 {
+			faulty = append(faulty, e.ID)
+		}
+		s.Points = nil
+		n.report.Conditions[s.Condition]++
+		n.report.Evals = append(n.report.Evals, review.NightEval{Standing: s, Tonight: review.TallyOf(made[e.ID])})
+	}
+	order := review.Conditions()
+	slices.SortStableFunc(n.report.Evals, func(a, b review.NightEval) int {
+		return slices.Index(order, a.Condition) - slices.Index(order, b.Condition)
+	})
+	if len(faulty) > 0 {
+		n.problem("Every trial ended in an error for %s; `promptopt doctor` looks for the fault.", review.List(faulty))
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package nightly
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/pullrequest"
+	"github.com/promptopt/promptopt/store"
+)
+
+// findStack learns what people did with earlier requests, and what still waits.
+// Without that a declined edit could come back, so a failure rules publishing out.
+func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
+	changed, err := n.Publisher.Sync(ctx)
+	if err == nil {
+		n.stack, err = n.Publisher.Stack(ctx, checkout, n.Source)
+	}
+	if err != nil {
+		n.stack = nil
+		n.problem("The pull requests could not be read, so nothing was pushed: %v", err)
+		return
+	}
+	for _, r := range changed {
+		if r.State == store.RequestMerged || r.State == store.RequestClosed {
+			n.note("The request from %s was %s.", r.Branch, r.State)
+		}
+	}
+	switch {
+	case n.Publisher.Remote == "":
+		n.note("The repository has no remote, so the local branch %s was run, and no request could be opened.", n.Publisher.Into)
+	case n.Publisher.Forge == nil:
+		n.note("No forge is set up for %s, so no request could be opened; see pr.forge.", n.Publisher.Remote)
+	}
+}
+
+// advise tells the optimizer what people have said. An edit that was merged and
+// could be made again has been reverted, so it counts as declined.
+func (n *night) advise() error {
+	if err := pullrequest.Advise(n.Optimizer, n.Store); err != nil {
+		return err
+	}
+	requests, err := n.Store.Requests()
+	for _, r := range requests {
+		for _, f := range r.Fixes {
+			if r.State != store.RequestMerged {
+				break
+			}
+			edits := make([]prompts.Edit, len(f.Edits))
+			for i, e := range f.Edits {
+				edits[i] = prompts.Edit(e)
+			}
+			n.Optimizer.Declined = append(n.Optimizer.Declined, edits)
+		}
+	}
+	return err
+}
+
+// add stacks a fix, unless the whole that it makes has been rejected before:
+// all that was built on it would then be left out with it.
+func (n *night) add(out optimizer.Outcome) error {
+	tried, err := n.Store.Tried(out.Candidate.ID)
+	if err != nil || slices.ContainsFunc(tried, func(a optimizer.Attempt) bool {
+		return a.Target == "" && a.Base == n.Base.ID && a.Report.Verdict == gate.Rejected && a.At.After(out.Best.At)
+	}) {
+		return err
+	}
+	return n.stack.Add(out)
+}
+
+// waits reports that an eval's fix is on the stack.
+func (n *night) waits(id string) bool {
+	return slices.ContainsFunc(n.stacked(), func(a optimizer.Attempt) bool { return a.Target == id })
+}
+
+// top is the version that the next fix starts from.
+func (n *night) top() prompts.Version {
+	if n.stack == nil {
+		return n.Base
+	}
+	return n.stack.Top()
+}
+
+func (n *night) stacked() []optimizer.Attempt {
+	if n.stack == nil {
+		return nil
+	}
+	return n.stack.Fixes
+}
+
+func (n *night) restack(ctx context.Context) {
+	if n.stack == nil {
+		return
+	}
+	if err := n.stack.Restack(ctx, n); err != nil {
+		n.stack = nil
+		n.problem("The open request could not be gated on the new base, so nothing was pushed: %v", err)
+	}
+}
+
+func (n *night) publish(ctx context.Context) {
+	if n.stack == nil || ctx.Err() != nil {
+		return
+	}
+	r, err := n.Publisher.Publish(ctx, n.stack, n)
+	n.report.Notes = append(n.report.Notes, r.Notes...)
+	switch {
+	case err != nil:
+		n.problem("The fixes are stored, but could not be published; the next night tries again: %v", err)
+	case r.Branch != "":
+		n.report.Request = &review.NightRequest{Action: string(r.Action), Summary: r.Summary, Branch: r.Branch, URL: r.URL, Targets: r.Targets}
+	}
+	for i, e := range n.report.Evals {
+		if !n.waits(e.ID) && slices.ContainsFunc(n.report.Fixed(), func(r review.Run) bool { return r.Target == e.ID }) {
+			n.report.Evals[i].Action += "; left out of the request, since the whole was not shown to hold with it"
+		}
+	}
+}
+
+// Regate is for [pullrequest.Gate]. An eroded eval's fix keeps its higher goal.
+func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error) {
+	target, ok := n.eval(earlier.Target)
+	if !ok {
+		return optimizer.Outcome{}, fmt.Errorf("%w: %s is no longer an eval", optimizer.ErrInput, earlier.Target)
+	}
+	return n.search(base, target.ID, "gating the fix of "+target.ID+" on the new base", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
+		o.Gate.Green = max(o.Gate.Green, earlier.Report.Settings.Green)
+		return o.Regate(ctx, base, target, earlier)
+	})
+}
+
+// Check is for [pullrequest.Gate].
+func (n *night) Check(ctx context.Context, base, changed prompts.Version) (optimizer.Outcome, error) {
+	return n.run("gating the fixes together against the base", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
+		return o.Check(ctx, base, o.Evals, changed)
+	})
+}

@@ -1,0 +1,205 @@
+package nightly
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite"
+)
+
+const (
+	// fairAttempts is how many rejected edits make a search a failure, and not
+	// just one that got the end of a night's attempts.
+	fairAttempts = 5
+	// fairNights is how many searches on one base may end with no answer.
+	fairNights = 3
+)
+
+// A target is an eval that needs a fix.
+type target struct {
+	suite.Eval
+	row *review.NightEval
+	// goal is its green rate.
+	goal float64
+	// begun reports an earlier search on this base whose trials still count.
+	begun bool
+}
+
+// promise orders targets. Work that is paid for in part comes first. An eval
+// that passed until lately, or passes now and then, is the likeliest to yield.
+// One that is still green can wait.
+func promise(a, b target) int {
+	first := func(a, b bool) int {
+		return cmp.Compare(map[bool]int{true: -1}[a], map[bool]int{true: -1}[b])
+	}
+	return cmp.Or(
+		first(a.begun, b.begun),
+		cmp.Compare(a.goal, b.goal),
+		first(a.Critical, b.Critical),
+		first(a.row.Condition == review.Drifted, b.row.Condition == review.Drifted),
+		cmp.Compare(b.row.Now.Counts.Rate(), a.row.Now.Counts.Rate()),
+	)
+}
+
+// targets returns the evals to fix, most promising first, and says of the other needy ones why not.
+func (n *night) targets() ([]target, error) {
+	runs, err := n.Store.Runs(0)
+	if err != nil {
+		return nil, err
+	}
+	var targets []target
+	for i := range n.report.Evals {
+		row := &n.report.Evals[i]
+		goal, wanted := row.Goal(n.Optimizer.Gate.Green)
+		if !wanted {
+			continue
+		}
+		e, _ := n.eval(row.ID)
+		earlier, err := n.searches(runs, e)
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case n.waits(e.ID):
+			row.Action = "its fix waits for review"
+		case n.stack != nil && n.stack.Held != "":
+			row.Action = "not tried: nothing can be added to the request"
+		case failed(earlier, n.purse.limit.Attempts):
+			row.Action = fmt.Sprintf("not tried: no fix was found on this prompt before (run %s)", earlier[0].ID)
+		default:
+			targets = append(targets, target{e, row, goal, len(earlier) > 0 && earlier[0].Ending != optimizer.AlreadyGreen})
+		}
+	}
+	slices.SortStableFunc(targets, promise)
+	return targets, nil
+}
+
+// searches picks the fixes of an eval as it now is, on the base or on what is stacked on it.
+func (n *night) searches(runs []store.Run, e suite.Eval) (found []store.Run, err error) {
+	for _, r := range runs {
+		sameBase := r.Base == n.Base.ID || slices.ContainsFunc(n.stacked(), func(a optimizer.Attempt) bool { return a.Candidate == r.Base })
+		if r.Kind != optimizer.KindFix || r.Target != e.ID || !sameBase {
+			continue
+		}
+		tallies, err := n.Store.Tallies(r.ID)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(tallies, func(t store.Tally) bool { return t.Eval == e.ID && t.Fingerprint == e.Fingerprint }) {
+			found = append(found, r)
+		}
+	}
+	return found, nil
+}
+
+// failed reports that the searches since the last that found a fix, newest
+// first, have had a fair chance.
+func failed(searches []store.Run, attempts int) bool {
+	rejected, unsettled := 0, 0
+	for _, r := range searches {
+		if r.Ending == optimizer.Fixed {
+			break
+		}
+		switch {
+		case r.Ending == optimizer.NotFixed:
+			rejected += r.Cost.Attempts
+		case r.Ending == optimizer.Unsettled && r.Cost.Attempts >= max(attempts, fairAttempts):
+			return true
+		case r.Ending == optimizer.Unsettled:
+			unsettled++
+		}
+	}
+	return rejected >= min(fairAttempts, attempts) || unsettled >= fairNights
+}
+
+// fixAll takes the targets in turn while the budget lasts.
+func (n *night) fixAll(ctx context.Context) error {
+	targets, err := n.targets()
+	if err == nil {
+		err = n.advise()
+	}
+	if err != nil {
+		return err
+	}
+	for _, t := range targets {
+		t.row.Action = "not tried: the budget ran out"
+	}
+	for i, t := range targets {
+		more, err := n.fix(ctx, t)
+		if err != nil {
+			for _, rest := range targets[i:] {
+				rest.row.Action = "the night stopped"
+			}
+		}
+		if err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// fix searches for one target's edit, and reports whether budget is left for another.
+func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
+	if n.purse.cost.Attempts >= n.purse.limit.Attempts {
+		return false, nil
+	}
+	// A second fix is of no use unless the whole can then be gated against the base.
+	share := 1.0
+	if len(n.stacked()) > 0 {
+		share = 0.5
+	}
+	out, err := n.search(n.top(), t.ID, "fixing "+t.ID, share, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
+		o.Gate.Green = t.goal
+		return o.Fix(ctx, n.top(), t.Eval)
+	})
+	switch {
+	case errors.Is(err, store.ErrLocked):
+		t.row.Action = "not tried: another process is fixing it"
+		return true, nil
+	case errors.Is(err, optimizer.ErrInput):
+		t.row.Action = "cannot be fixed"
+		n.problem("%s cannot be fixed: %v", t.ID, err)
+		return true, nil
+	case err != nil || out.Run.ID == "":
+		return false, err
+	}
+	report, err := review.LoadOutcome(n.Store, out)
+	if err != nil {
+		return false, err
+	}
+	n.report.Fixes, t.row.Action = append(n.report.Fixes, report), action(report)
+	if report.Ending == optimizer.Fixed && n.stack != nil {
+		return true, n.add(out)
+	}
+	return report.Ending != optimizer.Unsettled, nil
+}
+
+// search is run, for one that spends the risk of a base and a target.
+func (n *night) search(base prompts.Version, target, doing string, share float64, do func(*optimizer.Optimizer) (optimizer.Outcome, error)) (optimizer.Outcome, error) {
+	release, err := n.Lock(base, target)
+	if err != nil {
+		return optimizer.Outcome{}, err
+	}
+	defer release()
+	return n.run(doing, share, do)
+}
+
+func action(r review.Run) string {
+	switch r.Ending {
+	case optimizer.Fixed:
+		return fmt.Sprintf("fixed by %s: %s", r.Candidate.ID, r.Candidate.Reason)
+	case optimizer.AlreadyGreen:
+		return "needs no fix after all: " + r.Before.Fraction() + " on further trials"
+	case optimizer.Unsettled:
+		return fmt.Sprintf("undecided when the budget ran out (run %s)", r.ID)
+	default:
+		return fmt.Sprintf("not fixed (run %s). %s", r.ID, r.Why)
+	}
+}

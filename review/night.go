@@ -1,0 +1,143 @@
+package review
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+)
+
+// A NightReport is the summary of one unattended night.
+type NightReport struct {
+	N       int       `json:"n"`
+	Started time.Time `json:"started"`
+	Summary string    `json:"summary"`
+	// Commit is that of the base branch, and is empty if the work tree was run.
+	Commit string `json:"commit,omitempty"`
+	Base   string `json:"base,omitempty"`
+	Model  string `json:"model,omitempty"`
+	// Conditions counts the evals in each condition. Evals has the worst first.
+	Conditions map[Condition]int `json:"conditions,omitempty"`
+	Evals      []NightEval       `json:"evals,omitempty"`
+	// Fixes are the searches that it made or took up, in order.
+	Fixes   []Run         `json:"fixes,omitempty"`
+	Request *NightRequest `json:"request,omitempty"`
+	Cost    Cost          `json:"cost"`
+	// Problems are what it should have done and could not. Notes are the rest.
+	Problems []string `json:"problems,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	Next     []Step   `json:"next,omitempty"`
+}
+
+// A NightEval is an eval's standing, without its points, and what the night did about it.
+type NightEval struct {
+	Standing
+	Tonight Tally  `json:"tonight"`
+	Action  string `json:"action,omitempty"`
+}
+
+// A NightRequest is what became of the night's branch.
+type NightRequest struct {
+	Action  string   `json:"action"`
+	Summary string   `json:"summary"`
+	Branch  string   `json:"branch,omitempty"`
+	URL     string   `json:"url,omitempty"`
+	Targets []string `json:"targets,omitempty"`
+}
+
+// Notable lists the evals that are not simply steady.
+func (n NightReport) Notable() []NightEval {
+	var notable []NightEval
+	for _, e := range n.Evals {
+		if e.Condition != Steady || e.Action != "" {
+			notable = append(notable, e)
+		}
+	}
+	return notable
+}
+
+// Fixed lists the fixes that ended in a proposal.
+func (n NightReport) Fixed() []Run {
+	var fixed []Run
+	for _, r := range n.Fixes {
+		if r.Ending == optimizer.Fixed {
+			fixed = append(fixed, r)
+		}
+	}
+	return fixed
+}
+
+// Headline sums a night up in one line.
+func (n NightReport) Headline() string {
+	var states []string
+	for _, c := range Conditions() {
+		if count := n.Conditions[c]; count > 0 {
+			states = append(states, fmt.Sprintf("%d %s", count, c))
+		}
+	}
+	parts := []string{strings.Join(states, ", ")}
+	if len(states) == 0 {
+		parts[0] = "nothing was measured"
+	}
+	if fixed := len(n.Fixed()); fixed > 0 {
+		parts = append(parts, Count(fixed, "proposal"))
+	}
+	if len(n.Problems) > 0 {
+		parts = append(parts, Count(len(n.Problems), "problem"))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Fall says when and with what an eval fell below its best, if it has.
+func (e NightEval) Fall() string {
+	if e.Best.IsZero() {
+		return ""
+	}
+	fall := "its best was " + e.Best.Percent()
+	if last := e.Shifts[len(e.Shifts)-1]; last.Fell() {
+		fall += fmt.Sprintf("; fell on %s (%s)", last.At.Format(time.DateOnly), last.Cause())
+	}
+	return fall
+}
+
+// Remarks are the sentences that stand beside an eval.
+func (e NightEval) Remarks() []string {
+	var remarks []string
+	for _, text := range []string{e.Fall(), e.Action} {
+		if text != "" {
+			remarks = append(remarks, text)
+		}
+	}
+	return remarks
+}
+
+// Markdown writes a night as GitHub-flavoured Markdown.
+func (n NightReport) Markdown() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## promptopt night: %s\n", prose(n.Summary))
+	if r := n.Request; r != nil {
+		fmt.Fprintf(&b, "\n%s", prose(strings.TrimRight(strings.TrimSuffix(r.Summary, r.URL), ": ")))
+		if r.URL != "" {
+			fmt.Fprintf(&b, ": <%s>", strings.NewReplacer("<", "%3C", ">", "%3E", " ", "%20").Replace(Line(r.URL)))
+		}
+		b.WriteString("\n")
+	}
+	bullets(&b, "Problems", n.Problems)
+	if notable := n.Notable(); len(notable) > 0 {
+		b.WriteString("\n| eval | state | tonight | rate | |\n| --- | --- | ---: | ---: | --- |\n")
+		for _, e := range notable {
+			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", strings.ReplaceAll(code(e.ID), "|", `\|`), e.Condition,
+				e.Tonight.Fraction(), e.Now.Percent(), prose(strings.Join(e.Remarks(), "; ")))
+		}
+	}
+	for _, r := range n.Fixed() {
+		fmt.Fprintf(&b, "\n### %s\n", code(r.Target))
+		r.Candidate.markdown(&b)
+	}
+	bullets(&b, "Notes", n.Notes)
+	if n.Base != "" {
+		fmt.Fprintf(&b, "\nVersion %s on %s: %s.\n", code(n.Base), code(n.Model), prose(n.Cost.String()))
+	}
+	return b.String()
+}
