@@ -25,7 +25,10 @@ type need func(*entry) want
 // full reports that there is no room. Each that take accepts must be recorded
 // when it ends.
 func (g *Gate) Fill(full func() bool, take func(Trial) bool) {
-	for g.ended == nil && !full() && g.offer(take) {
+	for g.ended == nil && !full() {
+		if !g.offer(take) {
+			return
+		}
 	}
 }
 

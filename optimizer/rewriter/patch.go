@@ -69,14 +69,14 @@ func askForPatch(b Brief, room int) llm.Request {
 }
 
 func describe(e suite.Eval) string {
-	text := "id: " + e.ID + "\n"
+	lines := []string{"id: " + e.ID}
 	if e.Description != "" {
-		text += "description: " + e.Description + "\n"
+		lines = append(lines, "description: "+e.Description)
 	}
 	for _, want := range e.Wants {
-		text += "expects: " + want + "\n"
+		lines = append(lines, "expects: "+want)
 	}
-	return text
+	return strings.Join(lines, "\n") + "\n"
 }
 
 func quote(t suite.Result, room int) string {
@@ -99,8 +99,12 @@ func readPatch(reply llm.Reply) Answer {
 	}
 	text = afterThinking(text)
 	// The object may stand among prose, or in a code fence.
-	for tries := 0; tries < 100 && strings.Contains(text, "{"); tries++ {
-		text = text[strings.Index(text, "{"):]
+	for range 100 {
+		start := strings.IndexByte(text, '{')
+		if start < 0 {
+			break
+		}
+		text = text[start:]
 		var a struct {
 			Answer
 			Edits []struct {

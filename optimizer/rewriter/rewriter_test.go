@@ -58,7 +58,7 @@ func TestVet(t *testing.T) {
 			t.Errorf("adding %q gave %v, want %q", added, err, refusal)
 		}
 	}
-	for find, refusal := range map[string]string{" {{user}}": "drops the placeholder", "kind": "promptopt:keep"} {
+	for find, refusal := range map[string]string{"{{user}}": "drops the placeholder", "kind": "promptopt:keep"} {
 		if _, err := brief().Vet([]prompts.Edit{{Find: find, Replace: " all"}}); err == nil || !strings.Contains(err.Error(), refusal) {
 			t.Errorf("replacing %q gave %v", find, err)
 		}
