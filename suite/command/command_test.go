@@ -1,0 +1,254 @@
+//go:build unix
+
+package command_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/command"
+	"github.com/promptopt/promptopt/suite/scratch"
+)
+
+func TestOneCommandForEachEval(t *testing.T) {
+	p := newProject(t, "")
+	p.Redactor = redact.Values("KEY", "sk-hunter2")
+	s := each(`case $0 in
+		reads) grep -q tests system.md || { echo "$PWD/system.md lacks tests, sk-hunter2" >&2; exit 1; };;
+		skips) exit 77;;
+		crashes) kill -9 $$;;
+		hangs) sleep 60;;
+		outage) echo "openai.RateLimitError: slow down"; exit 1;;
+		speaks) echo "AssertionError: the agent said connection refused"; exit 1;;
+		overflows) echo "Error code: 500 maximum context length"; exit 1;;
+		swallows) echo "giving up after 3 API errors";;
+		known-bug) ! grep -q tests system.md;;
+		'a; $(b)') ;;
+		*) exit 3;;
+	esac`)
+	s.List = []string{"printf", `%s\r\n`, "reads", "skips", "crashes", "hangs", "outage", "speaks", "overflows", "swallows", "known-bug", "a; $(b)", "odd"}
+	s.TimeLimit, s.Errors, s.Inverted = time.Second, []string{`giving up after \d API errors`}, []string{"known-*"}
+	loaded := p.load(s)
+	p.expect(loaded, p.version(), "reads | fail | system.md lacks tests, [redacted KEY]", "skips | skip", "crashes | error | signal", "hangs | fail | time limit of 1s",
+		"outage | error", "speaks | fail", "overflows | fail", "swallows | error | giving up", "known-bug | fail", "a; $(b) | pass", "odd | error | status 3")
+	p.expect(loaded, p.version("Run the tests."), "reads | pass", "known-bug | pass")
+	equal(t, p.version().Text(), promptText)
+}
+
+func junit(script string) command.Settings {
+	return command.Settings{Runner: "command", Command: []string{"sh", script, "{report}", "{names}"}}
+}
+
+func TestJUnit(t *testing.T) {
+	p := fromTestdata(t, "junit")
+	s := junit("fixed.sh")
+	s.Logs = []string{"logs/*.log"}
+	loaded := p.load(s)
+	p.expect(loaded, p.version(), "good | pass", "bad | fail | wanted make | the log of bad", "broken | error", "off | skip", "xfail | fail", "xpass | pass", "flaky | fail")
+	if out := p.run(loaded, p.version(), "good", "bad")[0].Transcript.Output; strings.Contains(out, "log of bad") || strings.Count(out, "shared log") != 1 {
+		t.Errorf("good has another test's log, or an earlier run's: %s", out)
+	}
+	// A report that is empty, missing, cut off or no report is one error, and never the last one's passes.
+	for _, word := range []string{"EMPTY", "NONE", "CUT", "HTML"} {
+		p.expect(loaded, p.version(word), "good | error | no result for 2 of 2", "xpass | not-run")
+	}
+}
+
+func TestALostProcessIsPinnedOnItsCause(t *testing.T) {
+	p := fromTestdata(t, "junit")
+	s := junit("named.sh")
+	s.TimeLimit = 500 * time.Millisecond
+	var ran func() string
+	s.Env, ran = tally(t)
+	loaded := p.load(s)
+	p.expect(loaded, p.version("CRASH"), "one | error", "two | not-run", "three | not-run")
+	p.expect(loaded, p.version("CRASH"), "one | pass", "two | error", "three | pass")
+	ran()
+	p.expect(loaded, p.version("CRASH"), "one | pass", "three | pass")
+	equal(t, ran(), "start one three")
+	p.expect(loaded, p.version("HANG"), "one | error | time limit", "two | not-run")
+	p.expect(loaded, p.version("HANG"), "one | pass", "two | fail | time limit")
+	if start, perTrial := loaded.Startup(); start <= 0 || perTrial <= 0 {
+		t.Errorf("start-up is %v, and a trial %v", start, perTrial)
+	}
+}
+
+func TestHooks(t *testing.T) {
+	p := newProject(t, "")
+	env, ran := tally(t)
+	p.Hooks = command.Hooks{Setup: env[0] + "; echo setup >> $TALLY", Build: env[0] + "; echo build >> $TALLY; ! grep BROKEN system.md && cp system.md built"}
+	s := p.load(each("grep -q tests built", "a"))
+	for range 3 {
+		p.expect(s, p.version(), "a | fail")
+		p.expect(s, p.version("tests"), "a | pass")
+	}
+	equal(t, ran(), "setup build setup build")
+	for range 2 {
+		p.expect(s, p.version("BROKEN"), "a | unbuildable | hooks.build ended with status 1: BROKEN")
+	}
+	equal(t, ran(), "build")
+
+	p.Hooks = command.Hooks{Setup: "echo no network; exit 4"}
+	wantError(t, p.load(each("true", "a")).Verify(t.Context(), p.version(), ""), "hooks.setup ended with status 4: no network")
+}
+
+func TestBeforePR(t *testing.T) {
+	t.Setenv("GITHUB_TOKEN", "secret")
+	dir := t.TempDir()
+	check(t, command.Hooks{Build: "echo built > a", BeforePR: `cat a > snapshot; echo "$GITHUB_TOKEN" >> snapshot`}.RunBeforePR(t.Context(), dir))
+	data, err := os.ReadFile(filepath.Join(dir, "snapshot"))
+	check(t, err)
+	equal(t, string(data), "built\n\n")
+	wantError(t, command.Hooks{BeforePR: "sleep 9", TimeLimit: 50 * time.Millisecond}.RunBeforePR(t.Context(), dir), "hooks.before_pr passed its time limit")
+}
+
+func TestFixedPathsDoNotCollide(t *testing.T) {
+	p := newProject(t, "")
+	s := p.load(each(`echo $0 > run.log; sleep 0.3; test "$(cat run.log)" = $0`, "a", "b", "c"))
+	var group sync.WaitGroup
+	for _, e := range s.Evals {
+		group.Go(func() { p.expect(s, p.version(), e.ID+" | pass") })
+	}
+	group.Wait()
+}
+
+func TestAPromptBeyondALinkIsNotWritten(t *testing.T) {
+	p, outer := newProject(t, ""), newProject(t, "")
+	check(t, os.Symlink(outer.dir, filepath.Join(p.dir, "shared")))
+	p.Prompt = []prompts.Spec{{File: "shared/system.md"}}
+	wantError(t, p.load(each("true", "a")).Verify(t.Context(), p.version(), ""), "out of the project")
+	equal(t, outer.version().Text(), promptText)
+}
+
+func TestSettings(t *testing.T) {
+	p := newProject(t, "")
+	s := each("true", "asks-first", "reads", "snapshot")
+	s.Name, s.Critical, s.Exclude = "cli", []string{"asks"}, []string{"snap*t"}
+	evals := p.load(s).Evals
+	if len(evals) != 2 || evals[0].ID != "cli:asks-first" || !evals[0].Critical || evals[1].Critical {
+		t.Errorf("the evals are %+v", evals)
+	}
+	s.Critical = []string{"deletes"}
+	_, err := p.tryLoad(s, nil)
+	wantError(t, err, `promptopt.yaml:3: "deletes" is part of no eval's id`)
+}
+
+func TestWrapper(t *testing.T) {
+	p := newProject(t, "")
+	s, err := p.tryLoad(each(`test "$SEEN" = a`, "a"), func(_ context.Context, _ scratch.Env, ids []string) ([]string, func([]suite.Result), error) {
+		return []string{"SEEN=" + ids[0]}, func(results []suite.Result) { results[0].Reason = "amended" }, nil
+	})
+	check(t, err)
+	p.expect(s, p.version(), "a | pass | amended")
+}
+
+func TestFingerprint(t *testing.T) {
+	const files = `-- prompt.ts --
+const other = 1;
+// promptopt:begin system
+export const system = ` + "`Work in ${cwd}.`" + `;
+// promptopt:end
+-- agent.yaml --
+system: Be brief.
+temperature: 0
+-- evals/a.sh --
+true
+`
+	fingerprint := func(change func(*project, *command.Settings)) string {
+		p, s := newProject(t, files), each("true", "a")
+		p.Prompt = append(p.Prompt, prompts.Spec{File: "prompt.ts", Region: "system"}, prompts.Spec{File: "agent.yaml", Key: "system"})
+		change(p, &s)
+		return p.load(s).Evals[0].Fingerprint
+	}
+	replace := func(name, old, with string) func(*project, *command.Settings) {
+		return func(p *project, _ *command.Settings) {
+			data, _ := os.ReadFile(filepath.Join(p.dir, name))
+			p.write(name, strings.Replace(string(data), old, with, 1))
+		}
+	}
+	original := fingerprint(func(*project, *command.Settings) {})
+	for name, change := range map[string]func(*project, *command.Settings){
+		"=prompt": func(p *project, _ *command.Settings) {
+			v, err := p.version().Apply([]prompts.Edit{{File: "system.md", Replace: "a"}, {File: "prompt.ts", Replace: "`b`"}, {File: "agent.yaml", Replace: "c: 'd'"}})
+			check(t, err)
+			check(t, prompts.NewSource(p.Prompt).Write(p.dir, v))
+		},
+		"=line ends": replace("evals/a.sh", "\n", "\r\n"),
+		"=config":    replace("promptopt.yaml", "", "budget: {trials: 9}"),
+		"=installed": replace("node_modules/x.js", "", "x"),
+		"=parallel":  func(_ *project, s *command.Settings) { s.Parallel = 4 },
+		"test":       replace("evals/a.sh", "true", "false"),
+		"code":       replace("prompt.ts", "= 1", "= 2"),
+		"data":       replace("agent.yaml", ": 0", ": 1"),
+		"env":        func(_ *project, s *command.Settings) { s.Env = []string{"A=b"} },
+		"build":      func(p *project, _ *command.Settings) { p.Hooks.Build = "make" },
+	} {
+		if same := fingerprint(change) == original; same != (name[0] == '=') {
+			t.Errorf("%s: the fingerprint is the same: %v", name, same)
+		}
+	}
+	narrowed := func(readme string) string {
+		return fingerprint(func(p *project, s *command.Settings) { p.write("README.md", readme); s.Inputs = []string{"evals"} })
+	}
+	equal(t, narrowed("a"), narrowed("b"))
+}
+
+func TestVerifyByBehaviour(t *testing.T) {
+	verify := func(p *project, s command.Settings) error { return p.load(s).Verify(t.Context(), p.version(), "a") }
+	p := newProject(t, "-- dist/prompt.txt --\n"+promptText)
+	check(t, verify(p, each("grep -q careful system.md", "a")))
+	check(t, verify(p, each(`test $0 != e || grep -q careful system.md`, "a", "b", "c", "d", "e")))
+
+	built := each("grep -q careful dist/prompt.txt", "a")
+	wantError(t, verify(p, built), "nothing shows", "dist/prompt.txt still holds the original text", "Set hooks.build")
+	p.Hooks.Build = "cp system.md dist/prompt.txt"
+	check(t, verify(p, built))
+
+	overridden := each(`echo "${PERSONA:-$(cat system.md)}" | grep -q careful`, "a")
+	overridden.Env = []string{"PERSONA=" + promptText}
+	wantError(t, verify(p, overridden), "The variable PERSONA may override")
+	overridden.Unverified = true
+	check(t, verify(p, overridden))
+
+	// An eval that fails every other time is no witness.
+	env, _ := tally(t)
+	flaky := each(`echo >> $TALLY; test $(($(wc -l < $TALLY) % 2)) = 0`, "a")
+	flaky.Env = env
+	wantError(t, verify(p, flaky), "nothing shows")
+	wantError(t, verify(p, each("echo set RUN_EVALS; exit 77", "a")), "no eval passes", "set RUN_EVALS")
+}
+
+func TestGoTest(t *testing.T) {
+	p := fromTestdata(t, "go")
+	s := command.Settings{Runner: "go", Args: []string{"./evals"}, TimeLimit: time.Minute}
+	var ran func() string
+	s.Env, ran = tally(t)
+	loaded := p.load(s)
+	equal(t, description(t, loaded, "TestReadsAll"), "TestReadsAll shows that the agent reads everything.")
+	const reads = "example.com/agent/evals.TestReads"
+	p.expect(loaded, p.version(), reads+" | fail | the prompt lacks tests", "TestSkips | skip | no key", "TestOutage | error", "TestTable | fail | second is wrong")
+	ran()
+	for range 2 { // the second would be a cached pass
+		p.expect(loaded, p.version("tests"), reads+" | pass")
+		equal(t, ran(), "TestReads")
+	}
+	p.expect(loaded, p.version("EXIT"), "TestSkips | skip", "TestExits | error", "TestLast | not-run")
+
+	s.Subtests = true
+	loaded = p.load(s)
+	ran()
+	p.expect(loaded, p.version(), "TestTable/first_(a) | pass", "TestLast | pass")
+	equal(t, ran(), "TestTable/first_(a)")
+
+	p.write("evals/broken_test.go", "package evals\nvar x int = true")
+	_, err := p.tryLoad(s, nil)
+	wantError(t, err, "cannot list", "broken_test.go")
+}
