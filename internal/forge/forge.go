@@ -116,7 +116,7 @@ func find[W wire](ctx context.Context, c *client, q Query, path, open, ended str
 	} else if wires, err = pages[W](ctx, c, path+"?"+open); err == nil && q.Ended {
 		var page []W
 		_, err = c.call(ctx, "GET", path+"?"+ended, nil, &page)
-		wires = append(page, wires...) // the later reading wins
+		wires = append(page, wires...) // first, since it is the later reading
 	}
 	if err != nil {
 		return nil, err
