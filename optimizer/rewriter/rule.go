@@ -1,6 +1,7 @@
 package rewriter
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,34 +16,37 @@ const ruleInstructions = "You write rules for an AI agent's system prompt. Answe
 // The worked example is from another field than most agents', so that words
 // copied from it are easy to see.
 const (
-	exampleCase = "Wanted: Before it books a room, the agent looks up the guest with find_guest.\n" +
-		"The agent did this instead: it called book_room.\n" +
-		"Write the rule."
-	exampleRule = "When asked to book a room, first call find_guest to look up the guest."
+	exampleCase = "Wanted: When asked to book a room, the agent looks up the guest with find_guest.\nWrite the rule."
+	exampleRule = "When asked to book a room, look up the guest with find_guest."
 )
 
 // angles are asked for in turn, since a small model otherwise repeats itself.
 var angles = [...]string{
 	"Write the rule.",
-	`Write the rule. Start with "Always".`,
 	"Write the rule. Name the tool to call, and what to give it.",
+	`Write the rule. Start with "Always".`,
 	`Write the rule. Start with "If the user".`,
 	`Write the rule. Start with "To".`,
-	`Write the rule. Start with "Whenever".`,
 }
 
-// askForRule is short and leaves the prompt and transcripts out: a small model
-// copies from whatever it is shown.
+// askForRule leaves the prompt and transcripts out, since a small model copies
+// from whatever it is shown. The description alone gives the plainest rules, so
+// the expectations and the failure are added only on every other turn.
 func askForRule(b Brief, room int) llm.Request {
 	var w strings.Builder
-	fmt.Fprintf(&w, "Wanted: %s\n", wanted(b.Target))
-	if len(b.Failing) > 0 {
-		fmt.Fprintf(&w, "The agent did this instead: %s\n", suite.Clip(conduct(b.Failing[0]), room/4))
+	turn := len(b.Earlier) - 2
+	if turn%2 == 0 && b.Target.Description != "" {
+		fmt.Fprintf(&w, "Wanted: %s\n", b.Target.Description)
+	} else {
+		fmt.Fprintf(&w, "Wanted: %s\n", wanted(b.Target))
+		for _, t := range distinct(b.Failing, 1) {
+			fmt.Fprintf(&w, "The agent did this instead: %s\n", suite.Clip(conduct(t), room/4))
+		}
 	}
-	if n := len(b.Earlier); n > 0 && b.Earlier[n-1].Broke != nil {
-		fmt.Fprintf(&w, "The rule must be narrow enough to leave this alone: %s\n", wanted(*b.Earlier[n-1].Broke))
+	if broke := b.Earlier[len(b.Earlier)-1].Broke; broke != nil {
+		fmt.Fprintf(&w, "The rule must be narrow enough to leave this alone: %s\n", cmp.Or(broke.Description, wanted(*broke)))
 	}
-	w.WriteString(angles[(len(b.Earlier)+len(angles)-2)%len(angles)])
+	w.WriteString(angles[turn%len(angles)])
 	return llm.Request{Messages: []llm.Message{
 		{Role: llm.System, Content: ruleInstructions},
 		{Role: llm.User, Content: exampleCase},
