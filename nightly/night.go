@@ -33,6 +33,9 @@ type Project struct {
 	Base      prompts.Version
 	// Trials is how often each eval is run.
 	Trials int
+	// Verify shows that the suite tests a candidate and not the original. It is
+	// called before each run that gates one, and so should do its work once.
+	Verify func() error
 	// Lock claims the search from a version for a target.
 	Lock  func(base prompts.Version, target string) (release func(), err error)
 	Close func()
@@ -75,7 +78,7 @@ func Run(ctx context.Context, o Options) (review.NightReport, error) {
 	defer release()
 	n := &night{Options: o, purse: purse{since: time.Now()}}
 	n.report.Started = n.purse.since
-	err = n.work(ctx)
+	err = n.proceed(ctx)
 	n.report.N, n.report.Cost = n.record.N, n.purse.spent()
 	if ctx.Err() != nil {
 		n.report.Summary = "interrupted"
@@ -88,7 +91,7 @@ func Run(ctx context.Context, o Options) (review.NightReport, error) {
 	return n.report, cmp.Or(err, n.end())
 }
 
-func (n *night) work(ctx context.Context) (err error) {
+func (n *night) proceed(ctx context.Context) (err error) {
 	checkout := n.checkout(ctx)
 	dir := n.Dir
 	if checkout != nil {
@@ -184,9 +187,12 @@ func (n *night) problem(format string, args ...any) {
 	n.report.Problems = append(n.report.Problems, n.Redact(fmt.Sprintf(format, args...)))
 }
 
+// work is one run of an optimizer.
+type work func(*optimizer.Optimizer) (optimizer.Outcome, error)
+
 // run gives one run a share of what is left of the budget. Where that is too
 // little to start, it ends undecided with no id.
-func (n *night) run(doing string, share float64, do func(*optimizer.Optimizer) (optimizer.Outcome, error)) (optimizer.Outcome, error) {
+func (n *night) run(doing string, share float64, do work) (optimizer.Outcome, error) {
 	budget, short := n.purse.share(share)
 	if short != "" {
 		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Unsettled, Why: "The night's budget." + short + " ran out."}}, nil

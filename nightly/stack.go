@@ -136,7 +136,7 @@ func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimi
 
 // Check is for [pullrequest.Gate].
 func (n *night) Check(ctx context.Context, base, changed prompts.Version) (optimizer.Outcome, error) {
-	return n.run("gating the fixes together against the base", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
+	return n.run("gating the fixes together against the base", 1, n.verified(func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
 		return o.Check(ctx, base, o.Evals, changed)
-	})
+	}))
 }

@@ -182,13 +182,24 @@ func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
 }
 
 // search is run, for one that spends the risk of a base and a target.
-func (n *night) search(base prompts.Version, target, doing string, share float64, do func(*optimizer.Optimizer) (optimizer.Outcome, error)) (optimizer.Outcome, error) {
+func (n *night) search(base prompts.Version, target, doing string, share float64, do work) (optimizer.Outcome, error) {
 	release, err := n.Lock(base, target)
 	if err != nil {
 		return optimizer.Outcome{}, err
 	}
 	defer release()
-	return n.run(doing, share, do)
+	return n.run(doing, share, n.verified(do))
+}
+
+// verified puts Verify before a run. Its error is no optimizer.ErrInput, which
+// would be held against the edit.
+func (n *night) verified(do work) work {
+	return func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
+		if err := n.Verify(); err != nil {
+			return optimizer.Outcome{}, errors.New(err.Error())
+		}
+		return do(o)
+	}
 }
 
 func action(r review.Run) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -89,6 +90,9 @@ func (a *app) workNight(ctx context.Context, watch func(string) (func(optimizer.
 	if err != nil {
 		return review.NightReport{}, err
 	}
+	// A daemon must hold nothing of a night that is over.
+	defer own.store.Close()
+	defer workshops.close()
 	o := nightly.Options{Store: own.store, Dir: own.cfg.Dir, Watch: watch, Redact: a.redact}
 	o.Open = func(ctx context.Context, dir string) (*nightly.Project, error) {
 		p, err := a.nightProject(ctx, own, dir)
@@ -137,6 +141,9 @@ func (a *app) nightProject(ctx context.Context, own *project, dir string) (*nigh
 		return nil, err
 	}
 	p := newProject(cfg, own.store)
+	if dir != own.cfg.Dir {
+		p.home = own.cfg.Dir
+	}
 	base, r, err := p.load()
 	if err != nil {
 		return nil, err
@@ -148,6 +155,7 @@ func (a *app) nightProject(ctx context.Context, own *project, dir string) (*nigh
 	}
 	return &nightly.Project{
 		Optimizer: r.Optimizer, Source: p.source, Base: base, Trials: cfg.Nightly.Trials, Close: stop,
+		Verify: sync.OnceValue(func() error { return r.verify(ctx, base, "") }),
 		Lock: func(base prompts.Version, target string) (func(), error) {
 			return p.lockFix(base, suite.Eval{ID: target})
 		},

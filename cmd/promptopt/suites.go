@@ -41,6 +41,7 @@ func (l *workshopList) close() {
 	for _, w := range l.open {
 		_ = w.Close() // a later command sweeps up what stays
 	}
+	l.open = nil
 }
 
 // A bench is how a project's own tests are run.

@@ -1,0 +1,43 @@
+# Include in .gitlab-ci.yml, and add a pipeline schedule on the default branch.
+# Set these as masked CI/CD variables:
+#   OPENAI_API_KEY
+#   GITLAB_TOKEN            protected; a Developer's token with the api and
+#                           write_repository scopes. CI_JOB_TOKEN cannot open a request.
+#   PROMPTOPT_WEBHOOK_URL   protected; optional
+
+.promptopt:
+  image: golang:1.26
+  variables:
+    GIT_DEPTH: "0"
+  before_script:
+    - go install github.com/promptopt/promptopt/cmd/promptopt@latest
+  # Each branch has a store of its own. With several runners, the cache must be a shared one.
+  cache:
+    key: promptopt-$CI_COMMIT_REF_SLUG
+    paths: [.promptopt/]
+    when: always
+
+promptopt-nightly:
+  extends: .promptopt
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  resource_group: promptopt-nightly
+  timeout: 3h # keep it above budget.time
+  script:
+    - promptopt nightly --markdown night.md
+  artifacts:
+    when: always
+    paths: [night.md]
+
+promptopt-check:
+  extends: .promptopt
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  interruptible: true
+  script:
+    - promptopt check --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --markdown check.md --junit check.xml
+  artifacts:
+    when: always
+    paths: [check.md]
+    reports:
+      junit: check.xml
