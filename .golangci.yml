@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [realmodel]
+  build-tags: [integration, realmodel]
 
 linters:
   default: standard

@@ -17,7 +17,7 @@ lint:
 	"$(LINT)" run $(PKGS)
 
 test: lint
-	go test $(PKGS)
+	go test -tags integration $(PKGS)
 	examples/demo/with-model --small go test -count=1 -tags realmodel -run RealModel ./cmd/...
 
 demo:

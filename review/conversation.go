@@ -84,11 +84,15 @@ type Contrast struct {
 
 // LoadContrast picks trials of the eval that decided a candidate's verdict. A
 // target failed before and, if it was fixed, passes after; a guard that fell
-// did the opposite.
+// did the opposite. It finds none when both sides have one prompt, as in a check
+// of another model, since stored trials do not say which side they were on.
 func LoadContrast(s *store.Store, c *Candidate) (Contrast, error) {
 	contrast := Contrast{Eval: cmp.Or(c.Culprit, c.Target)}
 	if notable := slices.Concat(c.With(gate.Fell), c.With(gate.Improved)); contrast.Eval == "" && len(notable) > 0 {
 		contrast.Eval = notable[0]
+	}
+	if c.ID == c.Diff.From {
+		return contrast, nil
 	}
 	before, err := s.Samples(c.Run, c.Diff.From, contrast.Eval)
 	if err != nil {

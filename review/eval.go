@@ -2,7 +2,6 @@ package review
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -28,13 +27,11 @@ type Failure struct {
 }
 
 // LoadEval reports on an eval from the runs that started at or after a time.
+// One that has never been run on the user's prompt is Unmeasured.
 func LoadEval(s *store.Store, id string, green float64, since time.Time) (Eval, error) {
 	series, err := s.Series(id, 0)
-	if err != nil {
-		return Eval{}, err
-	}
 	if len(series) == 0 {
-		return Eval{}, fmt.Errorf("a pass rate of eval %q is %w; `promptopt run` measures it", id, store.ErrNotFound)
+		return Eval{Standing: Assess(id, nil, green)}, err
 	}
 	latest := series[len(series)-1].Version
 	series = slices.DeleteFunc(series, func(p store.Point) bool { return p.At.Before(since) })

@@ -18,17 +18,17 @@ type NightSpend struct {
 	Started time.Time
 	// Ending is Ended, Running or optimizer.Stopped.
 	Ending optimizer.Ending
-	// Summary and Problems are those of its Night, once it has ended.
+	// Summary and Problems are those of its NightReport, once it has ended.
 	Summary  string
 	Problems []string
 	Runs     []Run
 	Cost     Cost
 }
 
-// LoadSpend lists the latest nights, newest first.
-func LoadSpend(s *store.Store, limit int) ([]NightSpend, error) {
-	stored, err := s.Nights(limit)
-	if len(stored) == 0 {
+// LoadSpend lists up to limit nights, newest first, after skipping some.
+func LoadSpend(s *store.Store, skip, limit int) ([]NightSpend, error) {
+	stored, err := s.Nights(skip + limit)
+	if stored = stored[min(skip, len(stored)):]; len(stored) == 0 {
 		return nil, err
 	}
 	runs, err := LoadRuns(s, 0)

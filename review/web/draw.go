@@ -39,7 +39,7 @@ func interval(t review.Tally) template.HTML {
 // comparison draws an eval before and after, with the rates under its limit shaded.
 func comparison(e plotted) template.HTML {
 	var d drawing
-	d.add(`<rect class="field" width="100%%" height="30"/>`)
+	d.add(`<line class="track" x1="100%%" x2="100%%" y2="30"/>`)
 	if e.Limit > 0 {
 		d.add(`<rect class="under" width="%.1[1]f%%" height="30"/><line class="limit" x1="%.1[1]f%%" x2="%.1[1]f%%" y2="30"/>`, 100*e.Limit)
 	}
@@ -58,9 +58,9 @@ func sparkline(points []store.Point) template.HTML {
 		for _, p := range points[i*len(points)/n : (i+1)*len(points)/n] {
 			c = c.Plus(p.Counts)
 		}
-		x := (bars-n+i)*pitch + 2
+		x := i*pitch + 2
 		slots.add("M%d 0v%d", x, height)
-		passed.add("M%d %dv-%.1f", x, height, height*c.Rate())
+		passed.add("M%d %dv-%.1f", x, height, max(height*c.Rate(), 1))
 	}
 	var d drawing
 	d.add(`<path class="slots" d="%s"/><path d="%s"/>`, slots.String(), passed.String())

@@ -8,8 +8,10 @@ import (
 // evidence is a candidate, laid out for a reviewer.
 type evidence struct {
 	*review.Candidate
-	Open, Folded []plotted
-	Contrast     review.Contrast
+	// Open are the evals in view. More and Quiet are folded: those that did not
+	// fit, and the guards with no sign of a drop.
+	Open, More, Quiet []plotted
+	Contrast          review.Contrast
 	// Request is zero unless one carried the candidate.
 	Request store.Request
 }
@@ -27,8 +29,12 @@ func evidenceOf(s *store.Store, c *review.Candidate) (e *evidence, err error) {
 		}
 		return rows
 	}
-	open, folded := c.Fold()
-	e = &evidence{Candidate: c, Open: plot(open), Folded: plot(folded)}
+	open, quiet := c.Fold()
+	fit := len(open)
+	if fit > 20 {
+		fit = 15
+	}
+	e = &evidence{Candidate: c, Open: plot(open[:fit]), More: plot(open[fit:]), Quiet: plot(quiet)}
 	if e.Contrast, err = review.LoadContrast(s, c); err != nil {
 		return nil, err
 	}

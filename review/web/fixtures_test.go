@@ -162,7 +162,14 @@ func (t *team) attempt(r *optimizer.Run, edit prompts.Edit, culprit string) prom
 
 // night stores the night that some runs made up, and goes on to the next day.
 func (t *team) night(runs ...string) {
-	summary := must(json.Marshal(review.Night{Summary: review.Count(len(runs), "simulated run") + t.stain}))
+	report := review.NightReport{Summary: review.Count(len(runs), "simulated run") + t.stain}
+	for _, id := range t.evals {
+		if t.rates[id] > 0 {
+			tally := review.TallyOf(gate.Counts{Pass: 8, Fail: 1})
+			report.Evals = append(report.Evals, review.NightEval{Standing: review.Standing{ID: id, Condition: review.Flaky, Now: tally}, Tonight: tally})
+		}
+	}
+	summary := must(json.Marshal(report))
 	check(t.Store.PutNight(&store.Night{Started: t.now, Runs: runs, Summary: summary}))
 	t.now = t.now.Truncate(24 * time.Hour).Add(27 * time.Hour)
 }

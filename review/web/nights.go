@@ -17,8 +17,8 @@ const nightsPerPage = 30
 
 func (p Project) nights(r *http.Request) (page, error) {
 	d := nightsPage{Pager: pagerOf(r, nightsPerPage)}
-	nights, err := review.LoadSpend(p.Store, d.Pager.end())
-	d.Nights = cut(d.Pager, nights)
+	nights, err := review.LoadSpend(p.Store, d.Pager.skip, d.Pager.size+1)
+	d.Nights = fill(d.Pager, nights)
 	d.Spend = spendOf(d.Nights)
 	return page{template: "nights", Section: "runs", Title: "Nights", Live: d.Pager.skip == 0, Data: d}, err
 }

@@ -16,7 +16,7 @@ type runsPage struct {
 
 func (p Project) runs(r *http.Request) (page, error) {
 	d := runsPage{Pager: pagerOf(r, 50)}
-	runs, err := review.LoadRuns(p.Store, d.Pager.end())
+	runs, err := review.LoadRuns(p.Store, d.Pager.skip+d.Pager.size+1)
 	d.Runs = cut(d.Pager, runs)
 	return page{template: "runs", Section: "runs", Title: "Runs", Live: d.Pager.skip == 0, Data: d}, err
 }

@@ -16,7 +16,8 @@ const recentDays = 90
 type suitePage struct {
 	Latest *review.Run
 	Days   int
-	// Waiting are the proposals that were made on the current prompt.
+	// Waiting are the latest proposals that are in an open request, or else were
+	// made on the current prompt.
 	Waiting []review.Node
 	Total   int
 	Filters []filter
@@ -78,8 +79,17 @@ func (p Project) waiting() ([]review.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := review.LoadNodes(p.Store, review.Proposals, 0, 3)
-	return slices.DeleteFunc(nodes, func(n review.Node) bool { return n.State != review.Proposed || n.Parent != head }), err
+	requests, err := p.Store.RequestsByVersion()
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := review.LoadNodes(p.Store, review.Proposals, 0, 5)
+	return slices.DeleteFunc(nodes, func(n review.Node) bool {
+		if r, sent := requests[n.ID]; sent {
+			return n.State != review.Proposed || !r.Live()
+		}
+		return n.State != review.Proposed || n.Parent != head
+	}), err
 }
 
 type evalPage struct {

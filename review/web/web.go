@@ -113,13 +113,11 @@ func (p *pager) link(step int) string {
 	return "?" + p.query.Encode()
 }
 
-// end is how many items to load: one past the page, to learn whether it is the last.
-func (p *pager) end() int { return p.skip + p.size + 1 }
-
 // cut returns the page's part of a list that starts with the first page.
 func cut[T any](p *pager, list []T) []T { return fill(p, list[min(p.skip, len(list)):]) }
 
-// fill returns the page's part of a list that starts with this page.
+// fill returns the page's part of a list that starts with this page. An item
+// past its end tells that there is another.
 func fill[T any](p *pager, list []T) []T {
 	if len(list) > p.size {
 		p.Next = p.link(+1)
