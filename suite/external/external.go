@@ -70,6 +70,9 @@ func New(o Options) (*Agent, error) {
 	if errs[0] != nil && len(o.Command) == 0 {
 		errs[0] = fmt.Errorf("agent.preset needs %s, which is not on PATH; run `npm install -g %s`, or give its path as agent.command", o.Preset, a.preset.npm)
 	}
+	if o.Preset == "" {
+		a.preset.maker = proxy.AnyMaker
+	}
 	a.proxy, errs[1] = proxy.New(o.Endpoint, a.preset.maker, o.Saved)
 	a.box, errs[2] = openSandbox(o)
 	if a.preset.needsModel && o.Endpoint.Model == "" {

@@ -101,7 +101,7 @@ func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
 	case e.exit == nil:
 		return "", nil
 	case r.Lost > e.took/2:
-		return "", fmt.Errorf("the model service at %s kept the agent waiting for %s", a.proxy.Upstream(), r.Lost.Round(time.Millisecond))
+		return "", fmt.Errorf("the model service kept the agent waiting for %s", r.Lost.Round(time.Millisecond))
 	case e.timedOut:
 		return fmt.Sprintf("%s within %s, but it ran out of time", wanted, a.options.TimeLimit), nil
 	}

@@ -114,7 +114,7 @@ func (a *Agent) start(cmd *exec.Cmd, workspace, home string, tap *proxy.Tap) err
 // furnish writes the prompt and the preset's settings into the agent's home,
 // and gives cmd its environment and the preset's arguments.
 func (a *Agent) furnish(cmd *exec.Cmd, s Scenario, home string, tap *proxy.Tap, address string) error {
-	seen := setting{home: home, model: a.options.Endpoint.Model, baseURL: tap.BaseURL(address, a.preset.maker)}
+	seen := setting{home: home, model: a.options.Endpoint.Model}
 	if a.box != nil {
 		seen.home = sandboxHome
 	}
@@ -127,6 +127,7 @@ func (a *Agent) furnish(cmd *exec.Cmd, s Scenario, home string, tap *proxy.Tap, 
 		if parts := system(s.Prompt); len(parts.Parts) > 0 {
 			files["system.md"], seen.systemFile = parts.Text(), filepath.Join(seen.home, "system.md")
 		}
+		seen.baseURL = tap.BaseURL(address, a.preset.maker)
 		l := a.preset.launch(seen)
 		cmd.Args, cmd.Env = append(cmd.Args, l.args...), append(cmd.Env, l.env...)
 		maps.Copy(files, l.files)

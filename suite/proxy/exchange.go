@@ -14,6 +14,7 @@ import (
 
 // An exchange is one HTTP call as it passed.
 type exchange struct {
+	upstream *upstream
 	// protocol is nil for what is no call of a model, such as a count of tokens.
 	protocol       protocol
 	request, reply []byte

@@ -13,12 +13,12 @@ import (
 
 // fault says how the service failed a call, or is nil if it did not. Only the
 // agent's main conversation can be fatal: it may do well without a side request.
-func (p *Proxy) fault(c *modelCall, side bool) error {
+func (c *modelCall) fault(side bool) error {
 	cause := c.cause()
 	if cause == "" {
 		return nil
 	}
-	text := p.upstream.String() + ": " + suite.Clip(strings.Join(strings.Fields(p.upstream.hideKey(cause)), " "), 400)
+	text := c.upstream.String() + ": " + suite.Clip(strings.Join(strings.Fields(c.upstream.hideKey(cause)), " "), 400)
 	said := strings.ToLower(cause + c.complaint.Raw)
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(s string) bool { return strings.Contains(said, s) })
@@ -30,7 +30,7 @@ func (p *Proxy) fault(c *modelCall, side bool) error {
 		return fmt.Errorf("%w: %s", llm.ErrOverflow, text)
 	case side:
 	case c.status == http.StatusUnauthorized, says("api_key_invalid", "invalid_api_key"):
-		mend = "check that " + cmp.Or(p.upstream.keyEnv, "agent.api_key_env names a variable that") + " holds a key for this service"
+		mend = "check that " + cmp.Or(c.upstream.keyEnv, "agent.api_key_env names a variable that") + " holds a key for this service"
 	case c.status == http.StatusPaymentRequired, says("insufficient_quota", "credit balance is too low", "credit_balance_exhausted", "spend_limit_exceeded"):
 		mend = "add credit to the account, or raise its spending limit"
 	case c.status == http.StatusNotFound, c.status/100 == 3:

@@ -31,7 +31,7 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUpgradeRequired, "a WebSocket cannot be recorded; call the model over HTTP")
 		return
 	}
-	x := &exchange{began: time.Now(), protocol: protocolAt(r.Method, path)}
+	x := &exchange{upstream: &t.proxy.upstreams[maker], began: time.Now(), protocol: protocolAt(r.Method, path)}
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBody)+bytes.MinRead))
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody)); err != nil {
 		refuse(w, http.StatusRequestEntityTooLarge, "the request is cut short, or over the limit of 64 MiB")
@@ -71,7 +71,7 @@ func (p *Proxy) forwarder(x *exchange, maker Maker, path string) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: p.transport, ErrorLog: p.quiet, BufferPool: buffers{},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			p.upstream.direct(r.Out, maker, path)
+			x.upstream.direct(r.Out, maker, path)
 			r.Out.ContentLength, r.Out.TransferEncoding = int64(len(x.request)), nil
 			r.Out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.request)), nil }
 			if r.Out.Body = nil; len(x.request) > 0 {
@@ -84,20 +84,20 @@ func (p *Proxy) forwarder(x *exchange, maker Maker, path string) http.Handler {
 			if resp.StatusCode < http.StatusBadRequest {
 				return nil
 			}
-			return p.withoutKey(resp)
+			return x.upstream.withoutKey(resp)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			x.err = err
-			refuse(w, http.StatusBadGateway, p.upstream.hideKey(err.Error()))
+			refuse(w, http.StatusBadGateway, x.upstream.hideKey(err.Error()))
 		},
 	}
 }
 
 // withoutKey keeps from the agent a key that a complaint quotes.
-func (p *Proxy) withoutKey(resp *http.Response) error {
+func (u upstream) withoutKey(resp *http.Response) error {
 	body, err := io.ReadAll(resp.Body)
 	_ = resp.Body.Close() // all that matters has been read
-	text := p.upstream.hideKey(string(body))
+	text := u.hideKey(string(body))
 	resp.Body, resp.ContentLength = io.NopCloser(strings.NewReader(text)), int64(len(text))
 	resp.Header.Set("Content-Length", strconv.Itoa(len(text)))
 	return err

@@ -17,11 +17,11 @@ var filled = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$?\{+[^{}]*\}+|\$\w+|%(\(\w+\))?[sdv]|(?s:<!--.*?-->)|@\S+|[{}%\n]`)
 })
 
-// passages returns the stretches of a version that are sent as they stand.
-func passages(v prompts.Version) []string {
+// passages returns the stretches of some parts that are sent as they stand.
+func passages(parts []prompts.Part) []string {
 	const shortest = 8 // anything shorter is in most requests by chance
 	var all []string
-	for _, part := range v.Parts {
+	for _, part := range parts {
 		for _, passage := range filled().Split(part.Text, -1) {
 			if passage = squeeze(passage); len(passage) >= shortest {
 				all = append(all, passage)

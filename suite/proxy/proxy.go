@@ -10,6 +10,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -20,9 +21,9 @@ import (
 // DummyKey is all that an agent knows of a key.
 const DummyKey = "promptopt-dummy-key"
 
-// A Proxy opens taps to one model service. It is safe for concurrent use.
+// A Proxy opens taps to a model service. It is safe for concurrent use.
 type Proxy struct {
-	upstream  upstream
+	upstreams [len(makers)]upstream
 	price     *llm.Price
 	transport *http.Transport
 	quiet     *log.Logger
@@ -31,15 +32,15 @@ type Proxy struct {
 	proven sync.Map
 }
 
-// New returns a proxy to an endpoint, whose URL defaults to that of a maker.
-// saved is the version in the project's files: an agent that ignores a
-// candidate sends that one, so only what differs from it is proof.
-func New(e llm.Endpoint, fallback Maker, saved prompts.Version) (*Proxy, error) {
-	u, err := newUpstream(e, fallback)
+// New returns a proxy to an endpoint, for an agent that uses a maker's client,
+// or AnyMaker's. saved is the version in the project's files: an agent that
+// ignores a candidate sends that one, so only what differs from it is proof.
+func New(e llm.Endpoint, client Maker, saved prompts.Version) (*Proxy, error) {
+	u, err := newUpstreams(e, client)
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{upstream: u, price: e.Price, saved: saved, quiet: log.New(io.Discard, "", 0), transport: &http.Transport{
+	return &Proxy{upstreams: u, price: e.Price, saved: saved, quiet: log.New(io.Discard, "", 0), transport: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		ForceAttemptHTTP2:   true,
@@ -49,9 +50,6 @@ func New(e llm.Endpoint, fallback Maker, saved prompts.Version) (*Proxy, error) 
 		WriteBufferSize:     64 << 10,
 	}}, nil
 }
-
-// Upstream returns the service's URL, without secrets.
-func (p *Proxy) Upstream() string { return p.upstream.String() }
 
 // A Tap serves and records the model calls of one trial.
 type Tap struct {
@@ -105,6 +103,17 @@ func (t *Tap) Env(address string) []string {
 		env = append(env, m.urlEnv+"="+t.BaseURL(address, Maker(maker)), m.keyEnv+"="+DummyKey)
 	}
 	return env
+}
+
+// Redirected returns a variable to which get gives another base URL than the
+// caller's environment does, or "". A tap would override it.
+func Redirected(get func(name string) string) string {
+	for _, m := range makers {
+		if get(m.urlEnv) != os.Getenv(m.urlEnv) {
+			return m.urlEnv
+		}
+	}
+	return ""
 }
 
 // Ended is closed once the trial need not go on: enough has returned true, or

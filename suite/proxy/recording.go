@@ -32,6 +32,8 @@ type Recording struct {
 	// Reached reports that the version's text has gone to the model, in this
 	// trial or an earlier one: not every eval uses every part of a prompt.
 	Reached bool
+	// Stale reports that a part that the version changes has gone there, but never with the change.
+	Stale bool
 	// Fault is a failure of the service that no later try made good. It wraps
 	// llm.ErrFatal or llm.ErrOverflow where they apply.
 	Fault error
@@ -47,11 +49,12 @@ type recorder struct {
 	Recording
 	proxy   *Proxy
 	version prompts.Version
-	// passages are the version's, and proofs those that tell it from the saved one.
-	passages, proofs []string
-	heard            map[string]bool // the user's messages
-	open             []openCall
-	failing          []failure
+	// passages are the version's, proofs those that tell it from the saved one,
+	// and replaced those of the saved parts that it changes.
+	passages, proofs, replaced []string
+	heard                      map[string]bool // the user's messages
+	open                       []openCall
+	failing                    []failure
 }
 
 // An openCall has no result yet.
@@ -75,8 +78,9 @@ type thread struct {
 }
 
 func newRecorder(p *Proxy, v prompts.Version) *recorder {
-	r := &recorder{proxy: p, version: v, passages: passages(v), heard: map[string]bool{}}
+	r := &recorder{proxy: p, version: v, passages: passages(v.Parts), heard: map[string]bool{}}
 	r.proofs = novel(r.passages, p.saved)
+	r.replaced = passages(slices.DeleteFunc(slices.Clone(p.saved.Parts), func(part prompts.Part) bool { return slices.Contains(v.Parts, part) }))
 	return r
 }
 
@@ -84,6 +88,7 @@ func (r *recorder) recording() Recording {
 	rec := r.Recording
 	_, proven := r.proxy.proven.Load(r.version.ID)
 	rec.Reached = proven || len(r.proofs) == 0 && r.Steps > 0
+	rec.Stale = rec.Stale && !rec.Reached
 	for _, f := range r.failing {
 		if rec.Fault == nil || errors.Is(f.err, llm.ErrFatal) {
 			rec.Fault = f.err
@@ -104,7 +109,7 @@ func (r *recorder) add(x *exchange) {
 			r.Tools = append(r.Tools, tool)
 		}
 	}
-	fault := r.proxy.fault(c, side)
+	fault := c.fault(side)
 	r.track(c, thread{opening(c.history), side}, fault)
 	m, answered := c.message(), c.whole && fault == nil
 	for _, call := range m.Calls {
@@ -130,6 +135,7 @@ func (r *recorder) prove(c *modelCall) (side bool) {
 	if holdsAny(text, r.proofs) {
 		r.proxy.proven.Store(r.version.ID, true)
 	}
+	r.Stale = r.Stale || holdsAny(text, r.replaced)
 	return len(c.tools) == 0 && !holdsAny(text, r.passages)
 }
 

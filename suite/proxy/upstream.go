@@ -22,6 +22,8 @@ const (
 	OpenAI Maker = iota
 	Anthropic
 	Google
+	// AnyMaker stands for an agent whose client is not known.
+	AnyMaker
 )
 
 var makers = [...]struct {
@@ -36,12 +38,38 @@ var makers = [...]struct {
 	Google:    {"google", "", "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "X-Goog-Api-Key"},
 }
 
-// An upstream is the one service that calls go to.
+// An upstream is a service that calls go to.
 type upstream struct {
 	base *url.URL
 	// root is base's path without a version at its end.
 	root        string
 	keyEnv, key string
+}
+
+// newUpstreams returns where each maker's clients are sent. That is one place
+// for all, unless nothing says which: then each goes where it would have gone
+// without the proxy, if there is a key or a URL for that.
+func newUpstreams(e llm.Endpoint, client Maker) (all [len(makers)]upstream, err error) {
+	choices := []Maker{Google, Anthropic, OpenAI}
+	if client != AnyMaker {
+		choices = []Maker{client}
+	} else if e.BaseURL != "" || e.APIKeyEnv != "" {
+		choices = []Maker{OpenAI}
+	}
+	var fallback upstream
+	for _, maker := range choices {
+		var u upstream
+		if u, err = newUpstream(e, maker); err == nil {
+			all[maker], fallback = u, u
+		}
+	}
+	if fallback.base == nil {
+		return all, err
+	}
+	for i := range all {
+		all[i] = cmp.Or(all[i], fallback)
+	}
+	return all, nil
 }
 
 func newUpstream(e llm.Endpoint, fallback Maker) (upstream, error) {

@@ -1,0 +1,199 @@
+package proxy_test
+
+import (
+	"bufio"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/simmodel"
+	"github.com/promptopt/promptopt/suite/proxy"
+)
+
+// echo answers with what it was sent.
+var echo = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	h := r.Header
+	fmt.Fprintf(w, "%s key=%s%s%s lang=%s %s", r.RequestURI, h.Get("Authorization"), h.Get("X-Api-Key"), h.Get("X-Goog-Api-Key"), h.Get("X-Stainless-Lang"), must(io.ReadAll(r.Body)))
+})
+
+func TestCallsPassUnchangedButForTheKey(t *testing.T) {
+	tr := open(newProxy(t, echo), prompt, nil)
+	defer tr.Close()
+	const body = `{ "z":1.0,  "a":"\u00e9" }`
+	for _, c := range []struct {
+		maker      proxy.Maker
+		path, want string
+	}{
+		{proxy.OpenAI, "/chat/completions", "/v1/chat/completions key=Bearer "},
+		{proxy.OpenAI, "/embeddings", "/v1/embeddings key=Bearer "},
+		{proxy.Anthropic, "/v1/messages?beta=true", "/v1/messages?beta=true key="},
+		{proxy.Google, "/v1beta/models/m:streamGenerateContent?alt=sse&key=dummy", "/v1beta/models/m:streamGenerateContent?alt=sse key="},
+	} {
+		if _, got := post(tr.BaseURL(tr.address, c.maker)+c.path, body); got != c.want+key+" lang=go "+body {
+			t.Errorf("%s: the service got %s", c.path, got)
+		}
+	}
+}
+
+func TestAKeyGoesOnlyWhereItBelongs(t *testing.T) {
+	own, other := serve(t, echo), serve(t, echo)
+	clearEnv(t)
+	t.Setenv("OPENAI_BASE_URL", own+"/v1")
+	t.Setenv("OPENAI_API_KEY", "openai-key")
+	t.Setenv("ANTHROPIC_BASE_URL", own+"/claude")
+	t.Setenv("ANTHROPIC_API_KEY", "anthropic-key")
+	for _, c := range []struct {
+		baseURL string
+		maker   proxy.Maker
+		want    string
+	}{
+		{"", proxy.OpenAI, "/v1/x key=Bearer openai-key "},
+		{"", proxy.Anthropic, "/claude/x key=anthropic-key "},
+		{own + "/v1/", proxy.OpenAI, "/v1/x key=Bearer openai-key "},
+		{own + "/another/v1", proxy.OpenAI, "/another/v1/x key= "},
+		{other + "/v1", proxy.OpenAI, "/v1/x key= "},
+		{other + "/v1", proxy.Anthropic, "/x key= "},
+	} {
+		tr := open(must(proxy.New(llm.Endpoint{BaseURL: c.baseURL}, proxy.AnyMaker, version(prompt))), prompt, nil)
+		if _, got := post(tr.BaseURL(tr.address, c.maker)+"/x", ""); !strings.HasPrefix(got, c.want) {
+			t.Errorf("base_url %q: got %q, want %q", c.baseURL, got, c.want)
+		}
+		tr.Close()
+	}
+	if _, err := proxy.New(llm.Endpoint{}, proxy.Google, version(prompt)); err == nil || !strings.Contains(err.Error(), "GEMINI_API_KEY is not set") {
+		t.Errorf("without its key: %v", err)
+	}
+}
+
+func TestNeitherAgentNorRecordingLearnsTheKey(t *testing.T) {
+	tr := open(newProxy(t, canned(`401 {"error":{"message":"bad key `+key+`"}}`)), prompt, nil)
+	_, reply := tr.chat("user: Hi")
+	seen := fmt.Sprint(reply, tr.Env(tr.address), tr.Close())
+	if strings.Contains(seen, key) || strings.Count(seen, "bad key [redacted SERVICE_KEY]") != 2 {
+		t.Error(seen)
+	}
+}
+
+func TestOnlyItsOwnTrialIsServed(t *testing.T) {
+	elsewhere := &simmodel.Server{Behaviour: func(simmodel.Request) simmodel.Reply { return simmodel.Text("Hi") }}
+	reached := 0
+	p := newProxy(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reached++
+		http.Redirect(w, r, serve(t, elsewhere)+"/v1/chat/completions", http.StatusTemporaryRedirect)
+	}))
+	a, b := open(p, prompt, nil), open(p, prompt, nil)
+	defer b.Close()
+	own := a.BaseURL(a.address, proxy.OpenAI)
+	for _, url := range []string{"http://" + a.address + "/v1", b.BaseURL(a.address, proxy.OpenAI), own + "/../admin", own + "/%2e%2e/admin"} {
+		if status, _ := post(url+"/chat/completions", "{}"); status != http.StatusNotFound || reached > 0 {
+			t.Errorf("%s: status %d", url, status)
+		}
+	}
+	if status, _ := a.chat("user: Hi"); status != http.StatusTemporaryRedirect || elsewhere.Calls() > 0 {
+		t.Errorf("a redirect gave %d, and %d calls elsewhere", status, elsewhere.Calls())
+	}
+	a.Close()
+	if status, _ := a.chat("user: Hi"); status != 0 || reached != 1 {
+		t.Errorf("after the trial: status %d, %d calls", status, reached)
+	}
+}
+
+func TestEachEventIsPassedOnBeforeTheNext(t *testing.T) {
+	arrived := make(chan bool)
+	tr := open(newProxy(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, sse(`{"choices":[{"delta":{"content":"One"}}]}`))
+		_ = http.NewResponseController(w).Flush()
+		select {
+		case <-arrived:
+			fmt.Fprint(w, sse(`{"choices":[{"delta":{"content":" two"},"finish_reason":"stop"}]}`))
+		case <-time.After(10 * time.Second):
+		}
+	})), prompt, nil)
+	resp, err := client.Post(tr.BaseURL(tr.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader(chatBody(true, "user: Count")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	must(bufio.NewReader(resp.Body).ReadString('\n'))
+	close(arrived)
+	must(io.ReadAll(resp.Body))
+	wantTurns(t, tr.Close(), "user: Count", "agent: One two")
+}
+
+func TestACompressedReplyIsRead(t *testing.T) {
+	tr := open(newProxy(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		z := gzip.NewWriter(w)
+		defer z.Close()
+		fmt.Fprint(z, says("Packed"))
+	})), prompt, nil)
+	if _, got := tr.chat("user: Hi"); got != says("Packed") {
+		t.Errorf("the agent got %q", got)
+	}
+	wantTurns(t, tr.Close(), "user: Hi", "agent: Packed")
+}
+
+func TestTrialsAtOnceDoNotMix(t *testing.T) {
+	const trials = 256
+	var inFlight, done sync.WaitGroup
+	inFlight.Add(trials)
+	p := newProxy(t, &simmodel.Server{Behaviour: func(r simmodel.Request) simmodel.Reply {
+		if r.Last().Role == llm.ToolRole {
+			return simmodel.Text("saw " + r.Last().Content)
+		}
+		inFlight.Done()
+		inFlight.Wait()
+		return simmodel.Reply{Calls: []llm.Call{{ID: "same", Name: r.Last().Content, Args: "{}"}}}
+	}})
+	for i := range trials {
+		done.Go(func() {
+			tr, name := open(p, prompt, nil), fmt.Sprint("trial", i)
+			tr.chat("user: " + name)
+			tr.chat("user: "+name, "assistant: ", "tool same: "+name)
+			wantTurns(t, tr.Close(), "user: "+name, "agent calls "+name+" {}", "tool result: "+name, "agent: saw "+name)
+		})
+	}
+	done.Wait()
+}
+
+// TestOverhead alternates direct and proxied calls, so that load on the machine
+// falls on both. The request has the size of a coding agent's.
+func TestOverhead(t *testing.T) {
+	service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		fmt.Fprint(w, says("Done"))
+	})
+	tr := open(newProxy(t, service), prompt, nil)
+	defer tr.Close()
+	urls := [2]string{serve(t, service), tr.BaseURL(tr.address, proxy.OpenAI) + "/chat/completions"}
+	body := chatBody(true, "system: "+prompt+strings.Repeat("Some further advice.\n", 2300), "user: Hi")
+	var times [2][]time.Duration
+	for i := range 1000 {
+		began := time.Now()
+		if status, _ := post(urls[i%2], body); status != http.StatusOK {
+			t.Fatalf("status %d", status)
+		}
+		times[i%2] = append(times[i%2], time.Since(began))
+	}
+	median := func(d []time.Duration) time.Duration { return slices.Sorted(slices.Values(d))[len(d)/2] }
+	added := median(times[1]) - median(times[0])
+	t.Logf("%d KB: direct %s, added %s", len(body)/1000, median(times[0]), added)
+	if added >= time.Millisecond && !instrumented() {
+		t.Errorf("the proxy added %s", added)
+	}
+}
+
+// instrumented reports that the race detector or coverage slows the code.
+func instrumented() bool {
+	info, _ := debug.ReadBuildInfo()
+	return testing.CoverMode() != "" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
