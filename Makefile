@@ -6,6 +6,8 @@ export PROMPTOPT_CACHE
 
 LINT_VERSION := 2.12.2
 LINT := $(PROMPTOPT_CACHE)/golangci-lint-$(LINT_VERSION)
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(PROMPTOPT_CACHE)/actionlint-$(ACTIONLINT_VERSION)
 
 .PHONY: build lint test demo
 
@@ -13,8 +15,10 @@ build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/promptopt
 
 lint:
-	@test -x "$(LINT)" || .ci/install-linter $(LINT_VERSION) "$(LINT)"
+	@test -x "$(LINT)" || .ci/install-linter github.com/golangci/golangci-lint/v2/cmd/golangci-lint $(LINT_VERSION) "$(LINT)"
 	"$(LINT)" run $(PKGS)
+	@test -x "$(ACTIONLINT)" || .ci/install-linter github.com/rhysd/actionlint/cmd/actionlint $(ACTIONLINT_VERSION) "$(ACTIONLINT)"
+	"$(ACTIONLINT)" examples/deploy/github/*.yml
 
 test: lint
 	go test -tags integration $(PKGS)

@@ -102,13 +102,14 @@ func Assess(id string, series []store.Point, green float64) Standing {
 }
 
 // best returns the stretch before the last with the best sustained rate, or no
-// trials. A shift that came with a change to the eval starts the record anew.
+// trials. A shift that came with a change to the eval starts the record anew,
+// unless such changes are routine, as where they cover a team's whole code.
 func (c course) best(bounds []int, shifts []Shift) (best gate.Counts) {
 	var bestLow float64
 	for i, shift := range shifts {
 		low, _ := shift.Before.Interval()
 		switch {
-		case shift.Eval:
+		case shift.Eval && c.evalChanges(bounds[i], bounds[i+1]) < sustainedRuns:
 			best, bestLow = gate.Counts{}, 0
 		case bounds[i+1]-bounds[i] >= sustainedRuns && shift.Before.N() >= sustainedTrials && low > bestLow:
 			best, bestLow = shift.Before.Counts, low

@@ -97,6 +97,16 @@ func (c course) lastChange() int {
 	return i
 }
 
+// evalChanges counts the changes of fingerprint within a stretch.
+func (c course) evalChanges(from, to int) (n int) {
+	for i := from + 1; i < to; i++ {
+		if c.points[i].Fingerprint != c.points[i-1].Fingerprint {
+			n++
+		}
+	}
+	return n
+}
+
 func (c course) between(from, to int) gate.Counts {
 	return gate.Counts{Pass: c.totals[to].Pass - c.totals[from].Pass, Fail: c.totals[to].Fail - c.totals[from].Fail}
 }

@@ -123,6 +123,7 @@ func TestAssess(t *testing.T) {
 		{"an old fall", []spell{good, {9, 2, 8, "a", "n", "g"}}, Red, []string{"model m → n"}, 0.8},
 		{"a small fall", []spell{good, {30, 9, 1, "b", "m", "f"}}, Eroded, []string{"prompt a → b"}, 0.95},
 		{"a harder eval", []spell{good, {30, 9, 1, "a", "m", "g"}}, Flaky, []string{"the eval or its settings changed"}, 0},
+		{"code that changes all the time", []spell{good, {9, 10, 0, "a", "m", "g"}, {9, 10, 0, "a", "m", "h"}, good, {30, 9, 1, "a", "m", "i"}}, Eroded, []string{"the eval or its settings changed"}, 0.95},
 		{"a lucky night is no record", []spell{{1, 100, 0, "a", "m", "f"}, {60, 17, 3, "b", "m", "f"}}, Flaky, []string{"prompt a → b"}, 0},
 		{"just mended", []spell{{30, 5, 5, "a", "m", "f"}, {1, 5, 0, "b", "m", "f"}}, Steady, nil, 0},
 		{"a dip", []spell{good, {1, 0, 10, "b", "m", "f"}, good}, Steady, []string{"prompt a → b", "prompt b → a"}, 0},
