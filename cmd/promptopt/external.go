@@ -2,15 +2,21 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/suite/command"
 	"github.com/promptopt/promptopt/suite/external"
 	"github.com/promptopt/promptopt/suite/native"
+	"github.com/promptopt/promptopt/suite/proxy"
+	"github.com/promptopt/promptopt/suite/scratch"
 )
 
 // externalAgent returns the config's program on an endpoint. Beside an error it cannot play.
@@ -26,7 +32,7 @@ func externalAgent(c *configs.Config, e llm.Endpoint) (*external.Agent, error) {
 // cast gives some evals their agent and their judge. If one cannot be had, start says why.
 func (r *rig) cast(o *native.Options, e llm.Endpoint) {
 	if r.cfg.Agent.External == nil {
-		o.Model, o.Judge = r.model(e), r.model(r.cfg.Judge)
+		o.Model, o.Judge = r.model(e), r.discreet(r.model(r.cfg.Judge))
 		return
 	}
 	var err error
@@ -37,6 +43,24 @@ func (r *rig) cast(o *native.Options, e llm.Endpoint) {
 	if o.Judge, err = llm.New(r.cfg.Judge); err != nil {
 		o.Judge = missingJudge{err}
 	}
+	o.Judge = r.discreet(o.Judge)
+}
+
+// recorder returns what leads a suite through the proxy, if it asks for that.
+func (r *rig) recorder(s command.Settings) command.Wrapper {
+	if !s.Proxy {
+		return nil
+	}
+	saved, _ := newProject(r.cfg, nil).prompt() // whoever needs the prompt reports on it
+	p, err := proxy.New(r.cfg.Agent.Endpoint, proxy.AnyMaker, saved)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", s.Where, err)
+		r.unusable = append(r.unusable, err)
+		return func(context.Context, scratch.Env, prompts.Version, []string) ([]string, func([]suite.Result) error, error) {
+			return nil, nil, err
+		}
+	}
+	return command.Through(p, s)
 }
 
 type missingJudge struct{ why error }
@@ -63,7 +87,7 @@ func examineProgram(ctx context.Context, cfg *configs.Config, report func(review
 	report(f)
 	play, err := greet(ctx, cfg, a)
 	if err == nil && play.Failure != "" {
-		err = fmt.Errorf("%s", strings.TrimSpace(play.Failure+"\n"+play.Output))
+		err = errors.New(strings.TrimSpace(play.Failure + "\n" + play.Output))
 	}
 	f = finding("agent", "the prompt reached the model, in "+review.Count(play.Usage.Calls, "call"), err)
 	if play.Failure != "" && a.Sandboxed() {

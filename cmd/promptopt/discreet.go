@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
+)
+
+// A discreetModel is sent no secret and answers with none. The judge reads a
+// transcript before the pool redacts it, and the rewriter's words are stored
+// without passing the pool.
+type discreetModel struct {
+	model   llm.Model
+	secrets *redact.Redactor
+}
+
+func (r *rig) discreet(m llm.Model) llm.Model {
+	return discreetModel{m, redact.FromEnv(os.Environ(), keyNames(r.cfg)...)}
+}
+
+func (d discreetModel) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	req.Messages = slices.Clone(req.Messages)
+	for i, m := range req.Messages {
+		req.Messages[i] = d.clean(m)
+	}
+	reply, err := d.model.Complete(ctx, req)
+	reply.Message = d.clean(reply.Message)
+	return reply, err
+}
+
+func (d discreetModel) clean(m llm.Message) llm.Message {
+	m.Content, m.Calls = d.secrets.String(m.Content), slices.Clone(m.Calls)
+	for i, c := range m.Calls {
+		m.Calls[i].Args = d.secrets.String(c.Args)
+	}
+	return m
+}
