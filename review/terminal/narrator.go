@@ -93,6 +93,12 @@ func (p *Printer) event(e optimizer.Event) (trying string) {
 	return ""
 }
 
+// Note adds a remark to the story.
+func (n *Narrator) Note(text string) {
+	n.Pause()
+	n.p.Note(text)
+}
+
 // Pause takes the bar off the screen, until the next progress.
 func (n *Narrator) Pause() {
 	if n.stop != nil {
