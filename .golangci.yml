@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [integration, realmodel]
+  build-tags: [benchmark, integration, realmodel]
 
 linters:
   default: standard

@@ -21,7 +21,8 @@ lint:
 	"$(ACTIONLINT)" examples/deploy/github/*.yml
 
 test: lint
-	go test -tags integration $(PKGS)
+	.ci/runners/with .ci/runners/lint
+	gitea=$$(.ci/install-gitea) && PROMPTOPT_GITEA=$$gitea .ci/runners/with go test -tags integration $(PKGS)
 	examples/demo/with-model --small go test -count=1 -tags realmodel -run RealModel ./cmd/...
 
 demo:

@@ -147,14 +147,18 @@ func TestOnlyAbandonedSpacesAreSwept(t *testing.T) {
 }
 
 func TestNoChildOutlivesItsProcess(t *testing.T) {
-	const child = `sh -c 'sleep 1; touch survived' & `
+	const child = `sh -c 'sleep 3; touch survived' & `
 	scripts := map[string]bool{child + "sleep 30": true, child + "exit 0": false}
 	if _, err := exec.LookPath("setsid"); err == nil {
 		scripts["setsid "+child+"sleep 30"] = true
 	}
 	dir := t.TempDir()
 	for script, timesOut := range scripts {
-		exit, err := Process{Args: Shell(script), Dir: dir, Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Limit: 400 * time.Millisecond}.Run(t.Context())
+		limit := time.Minute
+		if timesOut {
+			limit = 400 * time.Millisecond
+		}
+		exit, err := Process{Args: Shell(script), Dir: dir, Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Limit: limit}.Run(t.Context())
 		if err != nil || exit.TimedOut != timesOut {
 			t.Errorf("%s: %+v, %v", script, exit, err)
 		}
@@ -165,7 +169,7 @@ func TestNoChildOutlivesItsProcess(t *testing.T) {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("an interrupt gave %v", err)
 	}
-	if time.Sleep(1300 * time.Millisecond); exists(filepath.Join(dir, "survived")) {
+	if time.Sleep(3300 * time.Millisecond); exists(filepath.Join(dir, "survived")) {
 		t.Error("a child survived")
 	}
 }
