@@ -34,6 +34,7 @@ type Suite struct {
 	Parallel           int
 	Repeatable         bool
 	Unverified         bool
+	Proxy              bool
 }
 
 func readSuites(c *Config, l *layers) error {
@@ -53,14 +54,14 @@ func readSuite(n yamlfile.Node) (Suite, error) {
 		return s, n.Want("a mapping such as {runner: pytest, args: [evals], repeatable: true}")
 	}
 	f, err := fields(n, "runner", "args", "repeatable", "name", "command", "dir", "env", "model_env", "time_limit", "parallel", "subtests",
-		"report", "evals", "list", "errors", "inverted", "critical", "exclude", "logs", "inputs", "copy", "verify")
+		"report", "evals", "list", "errors", "inverted", "critical", "exclude", "logs", "inputs", "copy", "verify", "proxy")
 	err = cmp.Or(err, n.Require("runner"),
 		oneOf(f["runner"], &s.Runner, "pytest", "vitest", "jest", "go", "promptfoo", "command"),
 		name(f["name"], &s.Name), name(f["dir"], &s.Dir), name(f["report"], &s.Report), name(f["model_env"], &s.ModelEnv),
 		words(f["command"], &s.Command), words(f["args"], &s.Args), words(f["list"], &s.List),
 		variables(f["env"], &s.Env),
 		positive(f["time_limit"], &s.TimeLimit), between(f["parallel"], &s.Parallel, 1, 256),
-		f["subtests"].Into(&s.Subtests), f["repeatable"].Into(&s.Repeatable), f["verify"].Into(&verify),
+		f["subtests"].Into(&s.Subtests), f["repeatable"].Into(&s.Repeatable), f["verify"].Into(&verify), f["proxy"].Into(&s.Proxy),
 		texts(f["evals"], &s.Evals, nil), texts(f["inverted"], &s.Inverted, nil), texts(f["critical"], &s.Critical, nil), texts(f["exclude"], &s.Exclude, nil),
 		texts(f["errors"], &s.Errors, checkRegexp),
 		texts(f["logs"], &s.Logs, checkGlob), texts(f["inputs"], &s.Inputs, checkGlob), texts(f["copy"], &s.Copy, checkGlob),

@@ -98,7 +98,7 @@ func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
 		if model := p.cfg.Agent.Endpoint.Model; s.ModelEnv != "" && model != "" {
 			s.Env = append(slices.Clone(s.Env), s.ModelEnv+"="+model)
 		}
-		loaded, err := r.shop.Load(workshops.ctx, command.Settings(s), nil)
+		loaded, err := r.shop.Load(workshops.ctx, command.Settings(s), r.recorder(command.Settings(s)))
 		if err != nil {
 			return nil, err
 		}

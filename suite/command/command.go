@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/suggest"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
@@ -42,13 +43,15 @@ type Settings struct {
 	Parallel           int  `json:"-"`
 	Repeatable         bool `json:"-"`
 	Unverified         bool `json:"-"`
+	// Proxy gives each trial a process of its own, so that its model calls can be told apart.
+	Proxy bool
 }
 
 // A Wrapper is called before each process that makes trials. It is given the
-// process's environment and the ids of its evals, and returns further
-// variables and a function that is called once the process has ended. That may
-// amend the results, which are in the order of the ids, or nil if there are none.
-type Wrapper func(ctx context.Context, env scratch.Env, ids []string) (extra []string, finish func([]suite.Result), err error)
+// process's environment, version and evals, and returns further variables and
+// a function that is called once the process has ended. That may stop the run,
+// or amend the results, which are in the order of the ids, or nil if there are none.
+type Wrapper func(ctx context.Context, env scratch.Env, v prompts.Version, ids []string) (extra []string, finish func([]suite.Result) error, err error)
 
 // A Suite is a loaded suite.
 type Suite struct {

@@ -19,6 +19,7 @@ import (
 )
 
 func TestOneCommandForEachEval(t *testing.T) {
+	t.Parallel()
 	p := newProject(t, "")
 	p.Redactor = redact.Values("KEY", "sk-hunter2")
 	s := each(`case $0 in
@@ -35,9 +36,9 @@ func TestOneCommandForEachEval(t *testing.T) {
 		*) exit 3;;
 	esac`)
 	s.List = []string{"printf", `%s\r\n`, "reads", "skips", "crashes", "hangs", "outage", "speaks", "overflows", "swallows", "known-bug", "a; $(b)", "odd"}
-	s.TimeLimit, s.Errors, s.Inverted = time.Second, []string{`giving up after \d API errors`}, []string{"known-*"}
+	s.TimeLimit, s.Errors, s.Inverted = 3*time.Second, []string{`giving up after \d API errors`}, []string{"known-*"}
 	loaded := p.load(s)
-	p.expect(loaded, p.version(), "reads | fail | system.md lacks tests, [redacted KEY]", "skips | skip", "crashes | error | signal", "hangs | fail | time limit of 1s",
+	p.expect(loaded, p.version(), "reads | fail | system.md lacks tests, [redacted KEY]", "skips | skip", "crashes | error | signal", "hangs | fail | time limit of 3s",
 		"outage | error", "speaks | fail", "overflows | fail", "swallows | error | giving up", "known-bug | fail", "a; $(b) | pass", "odd | error | status 3")
 	p.expect(loaded, p.version("Run the tests."), "reads | pass", "known-bug | pass")
 	equal(t, p.version().Text(), promptText)
@@ -63,9 +64,10 @@ func TestJUnit(t *testing.T) {
 }
 
 func TestALostProcessIsPinnedOnItsCause(t *testing.T) {
+	t.Parallel()
 	p := fromTestdata(t, "junit")
 	s := junit("named.sh")
-	s.TimeLimit = 500 * time.Millisecond
+	s.TimeLimit = 2 * time.Second
 	var ran func() string
 	s.Env, ran = tally(t)
 	loaded := p.load(s)
@@ -143,8 +145,8 @@ func TestSettings(t *testing.T) {
 
 func TestWrapper(t *testing.T) {
 	p := newProject(t, "")
-	s, err := p.tryLoad(each(`test "$SEEN" = a`, "a"), func(_ context.Context, _ scratch.Env, ids []string) ([]string, func([]suite.Result), error) {
-		return []string{"SEEN=" + ids[0]}, func(results []suite.Result) { results[0].Reason = "amended" }, nil
+	s, err := p.tryLoad(each(`test "$SEEN" = a`, "a"), func(_ context.Context, _ scratch.Env, _ prompts.Version, ids []string) ([]string, func([]suite.Result) error, error) {
+		return []string{"SEEN=" + ids[0]}, func(results []suite.Result) error { results[0].Reason = "amended"; return nil }, nil
 	})
 	check(t, err)
 	p.expect(s, p.version(), "a | pass | amended")
@@ -241,6 +243,7 @@ func TestGoTest(t *testing.T) {
 		equal(t, ran(), "TestReads")
 	}
 	p.expect(loaded, p.version("EXIT"), "TestSkips | skip", "TestExits | error", "TestLast | not-run")
+	p.expect(loaded, p.version("PANIC"), "TestExits | fail | no reply", "TestLast | not-run")
 
 	s.Subtests = true
 	loaded = p.load(s)

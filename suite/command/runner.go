@@ -36,6 +36,7 @@ func newRunner(w *Workshop, s Settings, wrap Wrapper) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.batched = k.batched && !s.Proxy
 	p, err := newPatterns(s.Errors)
 	return &runner{Settings: s, shop: w, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}}, err
 }
@@ -68,7 +69,7 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 func (r *runner) try(ctx context.Context, v prompts.Version, ids []string, wrap Wrapper, emit func(string, suite.Result)) error {
 	return r.shop.with(ctx, v, func(b *bench) error {
 		for _, group := range r.groups(v, ids) {
-			results, err := r.process(ctx, b, group, wrap)
+			results, err := r.process(ctx, b, v, group, wrap)
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.Where, err)
 			}
@@ -104,14 +105,14 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 	return groups
 }
 
-func (r *runner) process(ctx context.Context, b *bench, ids []string, wrap Wrapper) (results []suite.Result, err error) {
+func (r *runner) process(ctx context.Context, b *bench, v prompts.Version, ids []string, wrap Wrapper) (results []suite.Result, err error) {
 	var extra []string
 	if wrap != nil {
-		var finish func([]suite.Result)
-		if extra, finish, err = wrap(ctx, r.environ(b), ids); err != nil {
+		var finish func([]suite.Result) error
+		if extra, finish, err = wrap(ctx, r.environ(b), v, ids); err != nil {
 			return nil, err
 		}
-		defer func() { finish(results) }()
+		defer func() { err = cmp.Or(err, finish(results)) }()
 	}
 	tests := make([]test, len(ids))
 	for i, id := range ids {

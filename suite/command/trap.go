@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
@@ -37,7 +38,7 @@ func (t *trap) heard() string {
 }
 
 // wrap is a Wrapper.
-func (t *trap) wrap(_ context.Context, env scratch.Env, _ []string) ([]string, func([]suite.Result), error) {
+func (t *trap) wrap(_ context.Context, env scratch.Env, _ prompts.Version, _ []string) ([]string, func([]suite.Result) error, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, nil, err
@@ -50,5 +51,5 @@ func (t *trap) wrap(_ context.Context, env scratch.Env, _ []string) ([]string, f
 		"OPENAI_BASE_URL=" + url + "/v1", "OPENAI_API_BASE=" + url + "/v1", "OPENAI_API_BASE_URL=" + url + "/v1",
 		"ANTHROPIC_BASE_URL=" + url, "GOOGLE_GEMINI_BASE_URL=" + url, "AZURE_OPENAI_ENDPOINT=" + url,
 		"NO_PROXY=" + direct, "no_proxy=" + direct,
-	}, func([]suite.Result) { _ = server.Close() }, nil
+	}, func([]suite.Result) error { return server.Close() }, nil
 }

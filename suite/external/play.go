@@ -98,10 +98,10 @@ func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
 		return "", r.Fault
 	case e.stdout.overflowed:
 		return wanted + " with a reply of at most 1 MiB, but it printed more", nil
+	case r.Stalled > e.took/2, e.timedOut && r.Retried+r.Stalled > e.took/2:
+		return "", fmt.Errorf("the model service kept the agent waiting for %s", (r.Retried + r.Stalled).Round(time.Millisecond))
 	case e.exit == nil:
 		return "", nil
-	case r.Lost > e.took/2:
-		return "", fmt.Errorf("the model service kept the agent waiting for %s", r.Lost.Round(time.Millisecond))
 	case e.timedOut:
 		return fmt.Sprintf("%s within %s, but it ran out of time", wanted, a.options.TimeLimit), nil
 	}

@@ -37,8 +37,9 @@ type Recording struct {
 	// Fault is a failure of the service that no later try made good. It wraps
 	// llm.ErrFatal or llm.ErrOverflow where they apply.
 	Fault error
-	// Lost is the time that went on failed tries, and on silence before the agent hung up.
-	Lost time.Duration
+	// Retried is the time that went on failed tries. Stalled is how long the
+	// service had been silent on the last call, if the agent hung up on that.
+	Retried, Stalled time.Duration
 	// EndedEarly reports that the tap's owner had seen enough.
 	EndedEarly bool
 }
@@ -157,15 +158,19 @@ func (r *recorder) track(c *modelCall, t thread, fault error) {
 	i := slices.IndexFunc(r.failing, func(f failure) bool {
 		return f.thread.side == t.side && (strings.HasPrefix(t.opening, f.thread.opening) || errors.Is(f.err, llm.ErrOverflow))
 	})
+	if !t.side {
+		r.Retried += r.Stalled
+		if r.Stalled = 0; c.abandoned && !c.whole {
+			r.Stalled = c.end.Sub(cmp.Or(c.heard, c.began))
+		}
+	}
 	switch {
 	case fault != nil && i < 0:
 		r.failing = append(r.failing, failure{t, c.began, fault})
 	case fault != nil:
 		r.failing[i].err = fault
-	case !c.whole && !t.side:
-		r.Lost += c.end.Sub(cmp.Or(c.heard, c.began))
 	case c.whole && i >= 0:
-		r.Lost += c.began.Sub(r.failing[i].since)
+		r.Retried += c.began.Sub(r.failing[i].since)
 		r.failing = slices.Delete(r.failing, i, i+1)
 	}
 }
