@@ -1,0 +1,6 @@
+prompt: AGENTS.md
+evals: evals.yaml
+agent:
+  preset: codex
+rewriter:
+  model: gpt-5
