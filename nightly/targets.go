@@ -209,7 +209,7 @@ func action(r review.Run) string {
 	case optimizer.AlreadyGreen:
 		return "needs no fix after all: " + r.Before.Fraction() + " on further trials"
 	case optimizer.Unsettled:
-		return fmt.Sprintf("undecided when the budget ran out (run %s)", r.ID)
+		return fmt.Sprintf("undecided when its share of the budget ran out (run %s)", r.ID)
 	default:
 		return fmt.Sprintf("not fixed (run %s). %s", r.ID, r.Why)
 	}

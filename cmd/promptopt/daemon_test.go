@@ -164,7 +164,7 @@ func TestTheDaemonsNightsOnGitea(t *testing.T) {
 
 	// The first scheduled night opens a request, and the second adds nothing.
 	env := s.env
-	s.env = append(env, "PROMPTOPT_DAEMON_SCHEDULE=@every 2s")
+	s.env = append(s.env, "PROMPTOPT_DAEMON_SCHEDULE=@every 2s")
 	await, stop := s.daemon()
 	s.env = env
 	url := await("listening")["url"].(string)
