@@ -105,6 +105,10 @@ func (c *Checkout) git(ctx context.Context, env []string, args ...string) (strin
 // there. The commit is in the user's repository, on no branch. It is signed if
 // the user's commits are.
 func (c *Checkout) Record(ctx context.Context, message string) error {
+	// What a program staged there names objects that the user's repository lacks.
+	if _, err := c.git(ctx, nil, "read-tree", "--reset", "--no-sparse-checkout", c.Head); err != nil {
+		return err
+	}
 	if _, err := c.git(ctx, nil, "add", "--update"); err != nil {
 		return err
 	}

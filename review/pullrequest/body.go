@@ -9,6 +9,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
@@ -134,7 +135,7 @@ func (t story) write(w *page, told int) {
 	}
 	w.para("### Check it yourself")
 	w.block("sh", strings.Join(t.commands, "\n"))
-	w.para("Close this request, and promptopt will not propose the same again. Comments from people with write access reach the model that writes the next edit.")
+	w.para("<sub>If you close this request, promptopt will not propose its edits again. Comments from people with write access reach the model that writes the next one.</sub>")
 }
 
 func (t story) writeWhole(w *page) {
@@ -147,7 +148,7 @@ func (t story) writeWhole(w *page) {
 		}
 	}
 	slices.SortStableFunc(c.Evals, func(a, b review.Comparison) int { return rank(a) - rank(b) })
-	w.block("diff", c.Diff.Unified)
+	w.diff(c.Diff)
 	w.para("### All together")
 	writeEvidence(w, &c, t.whole)
 }
@@ -156,8 +157,8 @@ func rank(e review.Comparison) int { return slices.Index([]bool{e.Target, !e.Qui
 
 func (t story) writeFix(w *page, f fix) {
 	target := f.Evals[slices.IndexFunc(f.Evals, func(e review.Comparison) bool { return e.ID == f.Target })]
-	w.para("%s passed **%s** trials before this edit, and **%s** after it.", w.code(f.Target), target.Before.Fraction(), target.After.Fraction())
-	w.block("diff", f.Diff.Unified)
+	w.para("%s passed **%s** trials before this edit, and **%s** after it. %s", w.code(f.Target), target.Before.Fraction(), target.After.Fraction(), guards(f.Candidate))
+	w.diff(f.Diff)
 	if f.failing != nil {
 		w.para("**How it failed**")
 		w.quote(f.failing.Reason)
@@ -167,6 +168,20 @@ func (t story) writeFix(w *page, f fix) {
 		w.quote(f.Diagnosis)
 	}
 	t.writeTrials(w, f)
+}
+
+// guards sums up the rest of the suite. The evidence says how far that goes.
+func guards(c *review.Candidate) string {
+	n := 0
+	for _, e := range c.Evals {
+		if !e.Target && e.Status != gate.LeftOut {
+			n++
+		}
+	}
+	if n == 0 {
+		return "No other eval guards it."
+	}
+	return "The gate found no regression in " + review.Count(n, "other eval") + "."
 }
 
 func (t story) writeTrials(w *page, f fix) {
@@ -217,7 +232,12 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 		table(open)
 	}
 	if len(folded) > 0 {
-		w.fold(review.Count(len(folded), "more eval")+", with no sign of a drop", func() { table(folded) })
+		var after gate.Counts
+		for _, e := range folded {
+			after = after.Plus(e.After.Counts)
+		}
+		summary := fmt.Sprintf("%s with no sign of a drop: %s passes after", review.Count(len(folded), "more eval"), review.TallyOf(after).Fraction())
+		w.fold(summary, func() { table(folded) })
 	}
 	w.bullets("What this shows", c.Shown, c.Evals)
 	w.bullets("What it could have missed", c.Caveats, c.Evals)

@@ -15,6 +15,9 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
+// width is how many characters of code fit across a request's page.
+const width = 100
+
 // A page is Markdown in the making. Text from models and users enters it only as
 // code, the one place where no forge looks for mentions, references or markup.
 type page struct {
@@ -51,7 +54,21 @@ func (p *page) block(language, text string) {
 
 // quote is a block of prose, wrapped since forges do not wrap code.
 func (p *page) quote(text string) {
-	p.block("text", ansi.Wrap(review.Plain(p.hide.String(text)), 96, ""))
+	p.block("text", ansi.Wrap(review.Plain(suite.Clip(p.hide.String(text), p.room)), width, ""))
+}
+
+// diff wraps a prompt's long lines under their mark, so that an edit at the end
+// of a paragraph is not scrolled out of sight.
+func (p *page) diff(d review.Diff) {
+	var b strings.Builder
+	for line := range strings.Lines(suite.Clip(review.Visible(p.hide.String(d.Unified)), p.room)) {
+		line = strings.TrimSuffix(line, "\n")
+		if len(line) > width && strings.ContainsAny(line[:1], " +-") {
+			line = line[:1] + strings.ReplaceAll(ansi.Wrap(line[1:], width-3, ""), "\n", "\n"+line[:1]+"↪ ")
+		}
+		b.WriteString(line + "\n")
+	}
+	p.block("diff", b.String())
 }
 
 // ticks returns a run of backticks that text does not hold.
@@ -67,16 +84,26 @@ func (p *page) bullets(heading string, sentences []string, evals []review.Compar
 	if len(sentences) == 0 {
 		return
 	}
-	var pairs []string
+	var patterns []string
 	for _, e := range slices.SortedFunc(slices.Values(evals), func(a, b review.Comparison) int { return cmp.Compare(len(b.ID), len(a.ID)) }) {
-		if strings.ContainsFunc(e.ID, func(r rune) bool { return !unicode.IsLetter(r) }) {
-			pairs = append(pairs, e.ID, p.code(e.ID))
+		if !slices.ContainsFunc(sentences, func(s string) bool { return strings.Contains(s, e.ID) }) {
+			continue
 		}
+		pattern := regexp.QuoteMeta(strings.ToValidUTF8(e.ID, "\uFFFD"))
+		if !strings.ContainsFunc(e.ID, func(r rune) bool { return !unicode.IsLetter(r) }) {
+			pattern = `\b` + pattern + `\b` // a plain word may also be part of one of ours
+		}
+		patterns = append(patterns, pattern)
 	}
-	names := strings.NewReplacer(pairs...)
+	names, err := regexp.Compile(strings.Join(patterns, "|"))
 	p.para("**%s**", heading)
 	for _, s := range sentences {
-		p.WriteString("- " + names.Replace(s) + "\n")
+		if err != nil { // ids too long for a pattern
+			s = p.code(s)
+		} else if len(patterns) > 0 {
+			s = names.ReplaceAllStringFunc(strings.ToValidUTF8(s, "\uFFFD"), p.code)
+		}
+		p.WriteString("- " + s + "\n")
 	}
 	p.WriteString("\n")
 }
