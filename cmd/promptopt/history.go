@@ -70,6 +70,7 @@ func (p *project) standingOf(name string, standings []review.Standing) ([]review
 	if err == nil {
 		return slices.DeleteFunc(standings, func(s review.Standing) bool { return s.ID != e.ID }), nil
 	}
+	p.passive = true
 	if r, loadErr := p.rig(); loadErr == nil {
 		if e, err = r.find(name); err == nil {
 			return []review.Standing{review.Assess(e.ID, nil, p.cfg.Gate.Green)}, nil

@@ -18,8 +18,10 @@ func main() {
 	sandbox.Enter()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal kills
+	workshops.ctx = ctx
 	a := newApp()
 	cmd, err := a.root().ExecuteContextC(ctx)
+	workshops.close()
 	os.Exit(a.exit(ctx, cmd, err))
 }
 
@@ -52,8 +54,9 @@ Exit status: 0 done, 1 a negative answer, 2 bad usage or input, 3 no answer.`,
 			root.AddCommand(c)
 		}
 	}
-	group("Measure and fix", a.runCommand(), a.fixCommand(), a.applyCommand(), a.checkCommand())
-	group("Look back", a.logCommand(), a.showCommand(), a.diffCommand())
+	group("Measure and fix", a.runCommand(), a.fixCommand(), a.applyCommand(), a.prCommand(), a.revertCommand(), a.checkCommand())
+	group("Look back", a.logCommand(), a.showCommand(), a.diffCommand(), a.blameCommand(), a.historyCommand(), a.exportCommand(), a.serveCommand(), a.reportCommand())
+	group("Run unattended", a.nightlyCommand(), a.daemonCommand())
 	group("Set up", a.initCommand(), a.doctorCommand(), a.holdoutCommand())
 	return root
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/optimizer/rewriter"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/command"
 	"github.com/promptopt/promptopt/suite/native"
 )
 
@@ -25,6 +27,7 @@ type project struct {
 	cfg    *configs.Config
 	source *prompts.Source
 	store  *store.Store
+	bench
 }
 
 func newProject(cfg *configs.Config, s *store.Store) *project {
@@ -32,7 +35,7 @@ func newProject(cfg *configs.Config, s *store.Store) *project {
 	for i, spec := range cfg.Prompt {
 		specs[i] = prompts.Spec(spec)
 	}
-	return &project{cfg, prompts.NewSource(specs), s}
+	return &project{cfg: cfg, source: prompts.NewSource(specs), store: s}
 }
 
 // prompt returns the version that the project's files hold.
@@ -42,11 +45,14 @@ func (p *project) prompt() (prompts.Version, error) {
 }
 
 func keyNames(cfg *configs.Config) []string {
-	var names []string
+	names := []string{nightly.WebhookEnv}
 	for _, e := range append([]llm.Endpoint{cfg.Agent.Endpoint, cfg.Rewriter, cfg.Judge}, cfg.Models...) {
 		if e.APIKeyEnv != "" {
 			names = append(names, e.APIKeyEnv)
 		}
+	}
+	if cfg.PR.TokenEnv != "" {
+		names = append(names, cfg.PR.TokenEnv)
 	}
 	return names
 }
@@ -60,6 +66,9 @@ type rig struct {
 	suites []suite.Suite
 	// unusable holds the reasons why some of its models cannot be called.
 	unusable []error
+	// commands are those of the suites that run in the scratch copies of shop.
+	commands []*command.Suite
+	shop     *command.Workshop
 }
 
 // rig loads and checks the project's evals, without calling a model.
@@ -80,6 +89,7 @@ func (p *project) rig() (*rig, error) {
 	// Each source of suites has a line here.
 	for _, load := range []func() ([]suite.Suite, error){
 		r.nativeSuites,
+		func() ([]suite.Suite, error) { return p.commandSuites(r) },
 	} {
 		suites, err := load()
 		if err != nil {
@@ -133,7 +143,11 @@ func (r *rig) model(e llm.Endpoint) llm.Model {
 
 // withRewriter gives the rig the rewriter that a fix needs.
 func (r *rig) withRewriter() *rewriter.Rewriter {
-	w := rewriter.New(r.model(r.cfg.Rewriter))
+	if r.cfg.Rewriter.Model == "" {
+		r.unusable = append(r.unusable, errors.New("no model is named to write edits; add `rewriter: MODEL` to the config"))
+		return nil
+	}
+	w := rewriter.New(r.discreet(r.model(r.cfg.Rewriter)))
 	r.Rewriter = w
 	return w
 }
@@ -149,7 +163,7 @@ func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error
 	}
 	pool := suite.NewPool(ctx, r.Concurrency, redact.FromEnv(os.Environ(), keyNames(r.cfg)...).String, suites...)
 	r.Pool = pool
-	return pool.Close, nil
+	return func() { pool.Close(); r.dropCopies() }, nil
 }
 
 // load returns what most commands begin with: the prompt and a rig.
