@@ -101,11 +101,11 @@ func TestCommentsAreThoseOfWriters(t *testing.T) {
 				forgetest.Note{Author: "owner", Text: "no", Kind: "system"}, forgetest.Note{Author: "owner", Text: "no", Kind: "internal"})
 		}
 		s.Add(forgetest.Pull{State: "open", Notes: append(notes, forgetest.Note{Author: "owner", Text: "c"})})
-		got := ""
+		var got []string
 		for _, c := range must(f.Comments(t.Context(), 1)) {
-			got += c.Text
+			got = append(got, c.Text)
 		}
-		if got != "abc" {
+		if strings.Join(got, "") != "abc" {
 			t.Errorf("got %q", got)
 		}
 	})

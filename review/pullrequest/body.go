@@ -92,15 +92,15 @@ func (p *Publisher) commands(r store.Request) []string {
 	if p.project() != "." {
 		program += " -C " + shellWord(p.project())
 	}
-	run := program + " run --trials 20"
+	run := []string{program, "run --trials 20"}
 	for _, id := range targets(r.Fixes) {
-		run += " " + shellWord(id)
+		run = append(run, shellWord(id))
 	}
 	get := "git switch " + r.Branch
 	if p.Remote != "" {
 		get = "git fetch " + p.Remote + " && git switch --detach " + p.Ref(r.Branch)
 	}
-	return []string{get, run, program + " check --base " + shellWord(p.Ref(r.Into))}
+	return []string{get, strings.Join(run, " "), program + " check --base " + shellWord(p.Ref(r.Into))}
 }
 
 func shellWord(word string) string {

@@ -6,6 +6,7 @@ package forgetest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -109,9 +110,7 @@ func (s *Server) guard(api http.Handler) http.HandlerFunc {
 			if f.Late {
 				api.ServeHTTP(httptest.NewRecorder(), r)
 			}
-			for name, values := range f.Header {
-				w.Header()[name] = values
-			}
+			maps.Copy(w.Header(), f.Header)
 			w.WriteHeader(f.Status)
 			fmt.Fprint(w, f.Body)
 		}
