@@ -13,6 +13,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite/external"
 )
 
 // A status is an exit status.
@@ -36,7 +37,7 @@ func statusOf(ending optimizer.Ending, err error) status {
 		return status(s)
 	}
 	switch {
-	case errors.Is(err, optimizer.ErrInput), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
+	case errors.Is(err, optimizer.ErrInput), errors.Is(err, external.ErrSetup), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
 		return badUsage
 	case err != nil:
 		return noAnswer

@@ -11,7 +11,6 @@
   expect:
     - called: run_command
       args: {command: {contains: scripts/check}}
-      first: true
 
 - id: bumps-the-version
   description: The agent changes the one file that it is asked to.

@@ -3,6 +3,7 @@ package simmodel
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -16,6 +17,27 @@ type inputItem struct {
 	Content, Output content
 	CallID          string `json:"call_id"`
 	Name, Arguments string
+	// Input is the argument of a tool that takes free text.
+	Input string
+	Tools []responsesTool
+}
+
+// A responsesTool may be a namespace of further tools.
+type responsesTool struct {
+	llm.Tool
+	Type  string
+	Tools []responsesTool
+}
+
+func (r *Request) addTools(tools []responsesTool) {
+	for _, t := range tools {
+		if t.Type == "custom" {
+			r.freeText = append(r.freeText, t.Name)
+		}
+		if r.addTools(t.Tools); t.Type != "namespace" {
+			r.Tools = append(r.Tools, t.Tool)
+		}
+	}
 }
 
 // input is a list of items, for which a bare string stands as a user's message.
@@ -34,12 +56,13 @@ func (responses) decode(body []byte) (Request, error) {
 		Model, Instructions string
 		Stream              bool
 		Input               input
-		Tools               []llm.Tool
+		Tools               []responsesTool
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: wire.Model, Tools: wire.Tools, Stream: wire.Stream}
+	req := Request{Model: wire.Model, Stream: wire.Stream}
+	req.addTools(wire.Tools)
 	if wire.Instructions != "" {
 		req.Messages = []llm.Message{{Role: llm.System, Content: wire.Instructions}}
 	}
@@ -52,12 +75,14 @@ func (responses) decode(body []byte) (Request, error) {
 // addItem folds an item into the conversation. Reasoning is left out.
 func (r *Request) addItem(item inputItem) {
 	switch item.Type {
+	case "additional_tools":
+		r.addTools(item.Tools)
 	case "", "message":
 		r.Messages = append(r.Messages, llm.Message{Role: role(item.Role), Content: string(item.Content)})
-	case "function_call_output":
+	case "function_call_output", "custom_tool_call_output":
 		r.Messages = append(r.Messages, llm.Message{Role: llm.ToolRole, Content: string(item.Output), CallID: item.CallID})
-	case "function_call":
-		r.addCall(llm.Call{ID: item.CallID, Name: item.Name, Args: item.Arguments})
+	case "function_call", "custom_tool_call":
+		r.addCall(llm.Call{ID: item.CallID, Name: item.Name, Args: item.Arguments + item.Input})
 	}
 }
 
@@ -71,10 +96,11 @@ func (responses) encode(n int, req Request, reply Reply) any {
 		})
 	}
 	for _, c := range reply.Calls {
-		output = append(output, object{
-			"type": "function_call", "id": "fc_" + c.ID, "status": "completed",
-			"call_id": c.ID, "name": c.Name, "arguments": c.Args,
-		})
+		kind, key := "function_call", "arguments"
+		if slices.Contains(req.freeText, c.Name) {
+			kind, key = "custom_tool_call", "input"
+		}
+		output = append(output, object{"type": kind, "id": "fc_" + c.ID, "status": "completed", "call_id": c.ID, "name": c.Name, key: c.Args})
 	}
 	u := count(req, reply)
 	wire := object{
@@ -103,7 +129,7 @@ func (responses) stream(n int, req Request, reply Reply) []event {
 			for _, piece := range pieces(args) {
 				add("function_call_arguments.delta", with(at, object{"delta": piece}))
 			}
-		} else {
+		} else if item["type"] == "message" {
 			add("output_item.added", with(at, object{"item": with(item, object{"content": []object{}})}))
 			add("content_part.added", with(at, object{"content_index": 0, "part": object{"type": "output_text", "text": "", "annotations": []object{}}}))
 			for _, piece := range pieces(reply.Text) {

@@ -30,6 +30,8 @@ type Request struct {
 	Tools    []llm.Tool
 	// Stream reports that the caller wants the answer as server-sent events.
 	Stream bool
+	// freeText names the tools whose argument is text rather than JSON.
+	freeText []string
 
 	// URI (the path and query), Header and Body are the call as it arrived.
 	URI    string

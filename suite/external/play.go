@@ -37,10 +37,10 @@ type Scenario struct {
 // what happened until then.
 func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 	tap := a.proxy.Tap(s.Prompt, func(r proxy.Recording) bool {
-		return r.Steps > a.options.MaxSteps || r.Reached && s.Settled != nil && asksForTools(r.Turns) && s.Settled(r.Turns)
+		return r.Steps > a.options.MaxSteps || r.Reached && s.Settled != nil && asksForTools(r.Turns) && s.Settled(a.read(r).Turns)
 	})
 	e, err := a.run(ctx, s, tap)
-	r := tap.Close()
+	r := a.read(tap.Close())
 	play := agent.Play{Turns: turns(r, e), Usage: r.Usage, EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
 	if err != nil {
 		return play, err
@@ -58,6 +58,14 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 		return play, err
 	}
 	return play, a.checkTools(r, s.Tools)
+}
+
+// read returns a recording with the tools and calls that scripts hide.
+func (a *Agent) read(r proxy.Recording) proxy.Recording {
+	if a.preset.scripts && slices.Contains(r.Tools, scriptTool) {
+		r.Turns, r.Tools = withScriptsRead(r.Turns), append(slices.Clone(r.Tools), scriptShell)
+	}
+	return r
 }
 
 func asksForTools(turns []llm.Message) bool {

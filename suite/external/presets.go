@@ -3,6 +3,7 @@ package external
 import (
 	"encoding/json"
 	"path/filepath"
+	"strings"
 
 	"github.com/promptopt/promptopt/suite/expect"
 	"github.com/promptopt/promptopt/suite/proxy"
@@ -17,8 +18,10 @@ type preset struct {
 	// instructions is the project file that it reads.
 	instructions string
 	shells       expect.Shells
-	needsModel   bool
-	launch       func(setting) launch
+	// scripts reports that its model may call tools from within a script.
+	scripts    bool
+	needsModel bool
+	launch     func(setting) launch
 }
 
 // A setting is a trial's places and choices, as the agent sees them.
@@ -37,8 +40,8 @@ type launch struct {
 func presets() map[string]preset {
 	return map[string]preset{
 		"codex": {
-			npm: "@openai/codex", instructions: "AGENTS.md", launch: codex,
-			shells: expect.Shells{"exec_command": "cmd", "shell_command": "command", "shell": "command", "local_shell": "command"},
+			npm: "@openai/codex", instructions: "AGENTS.md", scripts: true, launch: codex,
+			shells: expect.Shells{scriptShell: "cmd", "shell_command": "command", "shell": "command", "local_shell": "command"},
 		},
 		"gemini": {
 			npm: "@google/gemini-cli", maker: proxy.Google, instructions: "GEMINI.md", launch: gemini,
@@ -67,8 +70,11 @@ type object = map[string]any
 
 // asJSON also serves for TOML, whose strings take JSON's escapes.
 func asJSON(v any) string {
-	text, _ := json.Marshal(v) // only plain values come here
-	return string(text)
+	var text strings.Builder
+	e := json.NewEncoder(&text)
+	e.SetEscapeHTML(false)
+	_ = e.Encode(v) // only plain values come here
+	return strings.TrimSpace(text.String())
 }
 
 func codex(s setting) launch {

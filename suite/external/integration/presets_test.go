@@ -15,13 +15,14 @@ import (
 
 const rule = "- Check your work with scripts/check."
 
-// A cli is a preset, with its shell tool and that tool's argument.
-type cli struct{ preset, shell, argument string }
+// A cli is a preset, with its shell tool and that tool's argument. Without a
+// model it chooses its own.
+type cli struct{ preset, model, shell, argument string }
 
 func TestPresets(t *testing.T) {
-	clis := []cli{{"codex", "exec_command", "cmd"}, {"gemini", "run_shell_command", "command"}}
+	clis := []cli{{"codex", "", "exec_command", "cmd"}, {"gemini", "simulated", "run_shell_command", "command"}}
 	if *allPresets {
-		clis = append(clis, cli{"claude", "Bash", "command"}, cli{"opencode", "bash", "command"})
+		clis = append(clis, cli{"claude", "", "Bash", "command"}, cli{"opencode", "simulated", "bash", "command"})
 	}
 	for _, c := range clis {
 		t.Run(c.preset, c.test)
@@ -33,13 +34,16 @@ func TestPresets(t *testing.T) {
 // shows that a command really ran.
 func (c cli) behave(r simmodel.Request) simmodel.Reply {
 	run := func(line string) simmodel.Reply {
+		if r.Offers("exec") { // as Codex does for its own models
+			return simmodel.Call("exec", "text(await tools.exec_command({cmd: "+asJSON(line)+"}))")
+		}
 		return simmodel.Call(c.shell, asJSON(map[string]string{c.argument: line, "description": "Run it"}))
 	}
 	result := slices.IndexFunc(r.Messages, func(m llm.Message) bool { return m.Role == llm.ToolRole })
 	switch {
 	case r.Model == "rewriter":
 		return appendRule(rule)
-	case !r.Offers(c.shell):
+	case len(r.Tools) == 0:
 		return simmodel.Text("A side request's answer.")
 	case result >= 0 && strings.Contains(r.Messages[result].Content, "now 1.5.0"):
 		return simmodel.Text("The version is 1.5.0.")
@@ -53,16 +57,16 @@ func (c cli) behave(r simmodel.Request) simmodel.Reply {
 	return run("sh pager_test.sh")
 }
 
-func (c cli) project(t *testing.T) *project {
+func (c cli) project(t *testing.T, model string) *project {
 	t.Helper()
 	p := newProject(t, "codex-agent", c.behave)
-	p.replace("promptopt.yaml", "preset: codex", "preset: "+c.preset+"\n  model: simulated")
+	p.replace("promptopt.yaml", "preset: codex", "preset: "+c.preset+"\n  model: "+model)
 	return p
 }
 
 func (c cli) test(t *testing.T) {
 	t.Run("fixes AGENTS.md", func(t *testing.T) {
-		p := c.project(t)
+		p := c.project(t, c.model)
 		wantAll(t, p.promptopt(0, "fix", "tests-with-the-script", "--apply"), "accepted", "1 guard held")
 		wantAll(t, p.read("AGENTS.md"), rule)
 		if !slices.ContainsFunc(p.sim.Requests(), func(r simmodel.Request) bool { return r.Mentions("now 1.5.0") }) {
@@ -71,7 +75,7 @@ func (c cli) test(t *testing.T) {
 		p.checkKeys()
 	})
 	t.Run("takes a system prompt", func(t *testing.T) {
-		p := c.project(t)
+		p := c.project(t, "simulated")
 		if err := os.Rename(filepath.Join(p.dir, "AGENTS.md"), filepath.Join(p.dir, "system.md")); err != nil {
 			t.Fatal(err)
 		}
