@@ -40,13 +40,39 @@ type spending struct {
 	limit                        Budget
 	cost                         *Cost
 	dearestTrial, dearestAttempt llm.Usage
-	priced                       bool // some trial has ended
+	// priced holds the evals that have had a trial. unpriced counts the trials
+	// in flight of the others.
+	priced   map[string]bool
+	unpriced int
 }
 
-func (s *spending) payForTrial(r suite.Result) {
-	s.cost.Usage.Add(r.Usage)
-	s.dearestTrial = dearer(s.dearestTrial, r.Usage)
-	s.priced = s.priced || r.Outcome == suite.Pass || r.Outcome == suite.Fail
+// price notes that a trial of an eval starts, and returns the way to pay for it.
+func (s *spending) price(eval string) func(suite.Result) {
+	unknown := !s.priced[eval]
+	if unknown {
+		s.unpriced++
+	}
+	return func(r suite.Result) {
+		if unknown {
+			s.unpriced--
+		}
+		s.cost.Usage.Add(r.Usage)
+		s.dearestTrial = dearer(s.dearestTrial, r.Usage)
+		if counts(r).N() > 0 {
+			s.priced[eval] = true
+		}
+	}
+}
+
+// mayRisk reports that a trial of an eval may start. One eval can cost many
+// times another, so those of unknown price go one at a time, unless there is
+// room for them all to be dear.
+func (s *spending) mayRisk(eval string, flying int) bool {
+	const dear = 50 // times the dearest so far
+	if s.limit.Tokens == 0 && s.limit.Dollars == 0 || s.priced[eval] || s.unpriced == 0 {
+		return true
+	}
+	return len(s.priced) > 0 && s.cannotPay(flying+dear*(s.unpriced+1), llm.Usage{}) == nil
 }
 
 func (s *spending) payForAttempt(u llm.Usage) {
@@ -64,9 +90,6 @@ func dearer(a, b llm.Usage) llm.Usage {
 func (s *spending) shortOf(flying int) *budgetError {
 	if s.cost.Trials >= s.limit.Trials {
 		return &budgetError{"trials", strconv.Itoa(s.limit.Trials)}
-	}
-	if !s.priced && flying > 0 && (s.limit.Tokens > 0 || s.limit.Dollars > 0) {
-		return &budgetError{} // the first trial goes alone, to learn the price
 	}
 	return s.cannotPay(flying+1, llm.Usage{})
 }

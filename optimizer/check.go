@@ -2,6 +2,7 @@ package optimizer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -40,6 +41,9 @@ func (o *Optimizer) Check(ctx context.Context, old prompts.Version, oldEvals []s
 	}
 	h.gate.Survey = true
 	a, err := s.judge(ctx, candidate{Version: changed}, h, resumed)
+	if spent := (*budgetError)(nil); errors.As(err, &spent) && a.Report.Verdict == gate.Rejected {
+		err = nil
+	}
 	switch {
 	case err != nil:
 		s.run.Why = " Run the same command again to go on from here, or raise it."

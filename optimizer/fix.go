@@ -60,7 +60,12 @@ func (o *Optimizer) fix(ctx context.Context, base prompts.Version, target suite.
 
 // foundEarlier returns a proposal that an earlier run made, if it still stands.
 func (f *fix) foundEarlier(only *candidate) (Outcome, bool) {
+	rejectedSince := map[string]bool{}
 	for _, a := range slices.Backward(f.memory.Attempts) {
+		rejectedSince[a.Candidate] = rejectedSince[a.Candidate] || a.Report.Verdict == gate.Rejected
+		if rejectedSince[a.Candidate] || f.now().Sub(a.At) > evidenceKeeps {
+			continue
+		}
 		if !f.stands(a) || a.Report.Verdict != gate.Accepted || f.declined(a.Edits) || only != nil && only.Version.ID != a.Candidate {
 			continue
 		}
@@ -76,6 +81,19 @@ func (f *fix) foundEarlier(only *candidate) (Outcome, bool) {
 func (f *fix) stands(a Attempt) bool { return a.Base == f.base.ID && a.Setup == f.setup }
 
 func (f *fix) work(ctx context.Context, only *candidate) error {
+	// An edit from an earlier run must pass today's checks, but for copying, which it passed.
+	current := rewriter.Brief{Base: f.base, Limits: f.Limits}
+	if only != nil {
+		if _, err := f.vet(current, only.Edits); err != nil {
+			f.run.Why = fmt.Sprintf("The edit is refused: %v. Fix %s again.", err, f.run.Target)
+			return f.refuse(candidate{Diagnosis: only.Diagnosis, Edits: only.Edits}, err)
+		}
+	}
+	if c := f.place.Candidate; c != nil {
+		if _, err := f.vet(current, c.Edits); err != nil {
+			f.place.Candidate = nil
+		}
+	}
 	red, fresh, err := f.confirmRed(ctx)
 	if err != nil {
 		return err
@@ -196,7 +214,8 @@ func (f *fix) refuse(c candidate, why error) error {
 	a := f.newAttempt(c)
 	a.Refused, a.Reason, a.Report = true, why.Error(), gate.Report{Verdict: gate.Rejected, Settings: f.Gate}
 	note := f.note(a, nil)
-	note.Refused = true
+	_, unapplied := f.base.Apply(c.Edits)
+	note.Unusable = unapplied != nil
 	f.notes = append(f.notes, note)
 	return f.record(a)
 }
@@ -220,8 +239,8 @@ func (f *fix) try(ctx context.Context, c candidate, h *hearing, resumed bool) er
 // that it failed.
 func (f *fix) note(a Attempt, h *hearing) rewriter.Note {
 	target := a.Report.Measure(a.Target)
-	n := rewriter.Note{Edits: a.Edits, Fate: a.Report.Verdict.String() + ": " + a.Reason, Lifted: target.New.Rate() > target.Old.Rate()+0.2}
-	if n.Lifted {
+	n := rewriter.Note{Edits: a.Edits, Fate: a.Report.Verdict.String() + ": " + a.Reason}
+	if target.New.Rate() > target.Old.Rate()+0.2 {
 		n.Fate += fmt.Sprintf(". It did lift the target, from %s to %s", ratio(target.Old), ratio(target.New))
 	}
 	i := slices.IndexFunc(f.evals, func(e suite.Eval) bool { return e.ID == a.Report.Culprit })

@@ -113,3 +113,18 @@ func BenchmarkFixOn1000Evals(b *testing.B) {
 	}
 	b.ReportMetric(float64(trials)/float64(seed), "trials/op")
 }
+
+func TestAProposalThatWasRejectedSinceIsNotReturned(t *testing.T) {
+	w, strict := steadyWorld(1, 1, 1, 1, 1), sim.Defaults()
+	first := w.Fix(t.Context(), sim.Defaults())
+	first.Accepted[1], strict.Gate.Margin = 0, 0.15 // the model drifts
+	if again := w.Regate(t.Context(), strict, *first.Best); again.Run.Ending != optimizer.NotFixed {
+		t.Fatalf("got %+v", again.Run)
+	}
+	if again := w.Regate(t.Context(), strict, *first.Best); again.Run.Cost.Trials > 0 || !strings.Contains(again.Run.Why, "already rejected") {
+		t.Errorf("a rejected version was gated again: %+v", again.Run)
+	}
+	if last := w.Fix(t.Context(), sim.Defaults()); last.Run.Ending == optimizer.Fixed {
+		t.Errorf("got %+v", last.Run)
+	}
+}

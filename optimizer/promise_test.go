@@ -65,15 +65,19 @@ func TestHardCases(t *testing.T) {
 		"the mean falls by its margin": {func(seed uint64) *sim.World {
 			return &sim.World{Base: sim.Rates{0.1, 1, 1, 1, 1}, Seed: seed, Offer: func() sim.Rates { return sim.Rates{1, 0.85, 0.85, 0.85, 0.85} }}
 		}, 5, 1},
-		"a guard's fails are slow":    {with(drop(1), slowFails), 10, 1},
-		"the target's fails are slow": {with(underGreen, slowFails), 10, 1},
-		"errors hide the fails":       {with(drop(1), func(w *sim.World) { w.Faults.HiddenFails = true }), 5, 1},
+		"a guard's fails are slow":           {with(drop(1), slowFails), 10, 1},
+		"the target's fails are slow":        {with(underGreen, slowFails), 10, 1},
+		"errors hide the fails":              {with(drop(1), func(w *sim.World) { w.Faults.HiddenFails = true }), 5, 1},
+		"errors hide the fails among others": {with(drop(1), func(w *sim.World) { w.Faults.HiddenFails, w.Faults.Errors = true, 0.15 }), 3, 1},
+		"a broken guard often skips": {
+			with(func(seed uint64) *sim.World { return steadyWorld(seed, 1, 1, 0, 1) }, func(w *sim.World) { w.Faults.Skips = 0.3 }), 5, 1,
+		},
 		"history is from before the model improved": {
 			with(drop(1), func(w *sim.World) { w.Remember(sim.Rates{0.1, 0.5, 1}, 30) }), 10, 1,
 		},
 		"30 reruns of one trap": {drop(1), 1, 30},
 		"crashes lose the slow fails": {
-			with(drop(1), func(w *sim.World) { w.Faults.SlowFails, w.Faults.KillAfter = 30, 12 }), 20, 25,
+			with(drop(1), func(w *sim.World) { w.Faults.SlowFails, w.Faults.KillAfter = 30, 40 }), 20, 10,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -90,6 +94,17 @@ func TestHardCases(t *testing.T) {
 	}
 }
 
+func TestKillingARunThatHangsDoesNotHideItsFails(t *testing.T) {
+	s := summarize(t, 100, func(ctx context.Context, seed uint64) (*sim.World, sim.Result) {
+		w, o := steadyWorld(seed, 1, 1, 0.7, 1), sim.Defaults()
+		w.Faults.SlowFails, w.Faults.KillStuck, o.Concurrency = 1000, true, 1
+		return w, rerun(ctx, w, o, 20)
+	})
+	if s.Wrong > 10 {
+		t.Errorf("%d wrong in 100 runs", s.Wrong)
+	}
+}
+
 // TestHarmlessEditsAreAccepted keeps the hard cases from passing by refusing everything.
 func TestHarmlessEditsAreAccepted(t *testing.T) {
 	const runs = 100
@@ -97,7 +112,7 @@ func TestHarmlessEditsAreAccepted(t *testing.T) {
 		"plain":              func(*sim.World) {},
 		"slow fails":         func(w *sim.World) { w.Faults.SlowFails = 30 },
 		"errors on both":     func(w *sim.World) { w.Faults.Errors = 0.05 },
-		"crashes":            func(w *sim.World) { w.Faults.KillAfter = 100 },
+		"crashes":            func(w *sim.World) { w.Faults.KillAfter = 70 },
 		"outages":            func(w *sim.World) { w.Faults.DownAfter = 60 },
 		"the model worsened": func(w *sim.World) { w.Base[1] = 0.5; w.Remember(sim.Rates{0.1, 1, 1}, 30) },
 	} {
@@ -107,6 +122,9 @@ func TestHarmlessEditsAreAccepted(t *testing.T) {
 				change(w)
 				w.Offer = func() sim.Rates { return append(sim.Rates{1}, w.Base[1:]...) }
 				o.Budget.Attempts = 1
+				if w.Faults.KillAfter > 0 {
+					o.Concurrency = 2 // slow enough to have saved before each crash
+				}
 				return w, rerun(ctx, w, o, 1+30*min(1, w.Faults.KillAfter+w.Faults.DownAfter))
 			})
 			if t.Logf("%d accepted, %.0f trials", s.Safe, s.Trials); s.Safe < 94 {

@@ -56,6 +56,7 @@ type session struct {
 type flight struct {
 	eval    suite.Eval
 	version string
+	paid    func(suite.Result)
 	done    func(suite.Result)
 }
 
@@ -67,7 +68,7 @@ func (o *Optimizer) begin(ctx context.Context, kind Kind, target string, version
 	for _, v := range versions {
 		s.unsaved.Versions = append(s.unsaved.Versions, Node{Version: v, At: s.run.Started})
 	}
-	s.spending = spending{limit: o.Budget, cost: &s.run.Cost}
+	s.spending = spending{limit: o.Budget, cost: &s.run.Cost, priced: map[string]bool{}}
 	s.limit.Trials = o.TrialLimit()
 	if o.Budget.Time > 0 {
 		ctx, cancel := context.WithTimeoutCause(ctx, o.Budget.Time, &budgetError{"time", o.Budget.Time.String()})
@@ -94,10 +95,11 @@ func (s *session) full() bool { return s.Pool.Full() || s.shortOf(len(s.flying))
 
 // start starts a trial if there is room, and calls done with its result.
 func (s *session) start(e suite.Eval, v prompts.Version, done func(suite.Result)) bool {
-	if s.shortOf(len(s.flying)) != nil || !s.Pool.Offer(s.seq, e, v) {
+	if s.shortOf(len(s.flying)) != nil || !s.mayRisk(e.ID, len(s.flying)) || !s.Pool.Offer(s.seq, e, v) {
 		return false
 	}
-	s.flying[s.seq] = flight{e, v.ID, done}
+	s.flying[s.seq] = flight{e, v.ID, s.price(e.ID), done}
+	s.dirty = true // a crash must not forget a slow trial, which may be a fail
 	s.seq++
 	s.run.Cost.Trials++
 	return true
@@ -150,11 +152,11 @@ func (s *session) take(r suite.Result) {
 	}
 	delete(s.flying, r.Seq)
 	s.dirty = true
+	f.paid(r)
 	if counts(r) == (gate.Counts{}) {
 		s.run.Cost.Trials--
 	} else {
 		s.finished++
-		s.payForTrial(r)
 		s.unsaved.Trials = append(s.unsaved.Trials, Trial{Run: s.run.ID, Version: f.version, Eval: f.eval.ID, Fingerprint: f.eval.Fingerprint, At: s.now(), Result: r})
 	}
 	if r.Outcome == suite.Error {

@@ -1,6 +1,9 @@
 package gate
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // An error is neither a pass nor a fail, so it never rejects a candidate. But
 // errors may hide fails, so the old prompt is tried wherever the candidate had
@@ -11,6 +14,9 @@ const (
 	OutageAfter = 8
 	// An eval cannot be measured on a side that gave this many errors and nothing else.
 	unmeasurableAfter = 6
+	// A guard is left out once each side gave this many skips and no result. One
+	// is not enough, since some tests skip themselves on a rate limit.
+	leftOutAfter = 3
 )
 
 func started(c Counts) int { return c.N() + c.void() }
@@ -18,10 +24,12 @@ func started(c Counts) int { return c.N() + c.void() }
 func unmeasurable(c Counts) bool { return c.N() == 0 && c.void() >= unmeasurableAfter }
 
 // excessErrors is how many of the candidate's errors and skips in the proof
-// the old prompt's rate of them does not account for.
+// the old prompt's rate of them does not account for. That rate is taken a
+// standard error low, so that a chance error of its own excuses none.
 func (r *Record) excessErrors() float64 {
 	old, candidate := r.Proof[Old], r.Proof[New]
-	shared := float64(old.void()) / float64(max(started(old), 1)) * float64(started(candidate))
+	errors := float64(old.void())
+	shared := (errors - math.Sqrt(errors)) / float64(max(started(old), 1)) * float64(started(candidate))
 	return max(0, float64(candidate.void())-shared)
 }
 
@@ -33,11 +41,17 @@ func (r *Record) excessShare() float64 {
 	return r.excessErrors() / float64(r.Proof[New].void())
 }
 
+// skipped reports that both prompts only skip a guard.
+func (e *entry) skipped() bool {
+	old, candidate := e.Seen[Old], e.Seen[New]
+	return !e.Target && min(old.Skip, candidate.Skip) >= leftOutAfter && old.N()+candidate.N() == 0
+}
+
 // control wants the old prompt tried, to see whether it shares the candidate's errors.
 func (g *Gate) control(e *entry) want {
 	old := e.flying[Old]
 	switch {
-	case e.Seen[New].void() == 0:
+	case e.Seen[New].void() == 0 || e.skipped():
 		return want{}
 	case len(g.streak) >= 2 && g.streak[len(g.streak)-1].Eval == e.index && old < 2,
 		e.Status == "" && e.Seen[New].N() == 0 && started(e.Seen[Old])+old < e.Seen[New].void(),
@@ -51,7 +65,7 @@ func (g *Gate) control(e *entry) want {
 // that cannot be measured. It leaves out a guard that both prompts skip.
 func (g *Gate) watchErrors(t Trial, outcome Counts) {
 	e := &g.entries[t.Eval]
-	old, candidate := e.Seen[Old], e.Seen[New]
+	old, candidate, other := e.Seen[Old], e.Seen[New], e.Seen[1-t.Side]
 	if outcome.Error > 0 {
 		g.streak = append(g.streak, t)
 	} else if started(outcome) > 0 {
@@ -59,13 +73,14 @@ func (g *Gate) watchErrors(t Trial, outcome Counts) {
 	}
 	g.streak = slices.DeleteFunc(g.streak, func(t Trial) bool { return t.seq < g.lastGood })
 	switch {
-	case !e.Target && e.Status == "" && old.Skip > 0 && candidate.Skip > 0 && old.N()+candidate.N() == 0:
+	case e.skipped() && e.flying == [2]int{}:
 		e.Status = LeftOut
 		g.guards = slices.DeleteFunc(g.guards, func(other *entry) bool { return other == e })
 	case g.isOutage(), outcome.Error > 0 && unmeasurable(old) && unmeasurable(candidate):
 		g.end(Undecided, Outage, e)
 		g.forgetStreak()
-	case outcome.N()+outcome.Skip > 0 && len(g.streak) == 0 && e.Status == "" && (unmeasurable(e.Seen[1-t.Side]) || outcome.Skip > 0 && unmeasurable(e.Seen[t.Side])):
+	case len(g.streak) > 0 || e.Status != "":
+	case outcome.N() > 0 && unmeasurable(other), outcome.Skip > 0 && unmeasurable(e.Seen[t.Side]) && (e.Target || other.N()+other.Error > 0):
 		g.end(Undecided, Errors, e)
 	}
 }

@@ -165,6 +165,10 @@ func (g *Gate) end(v Verdict, cause Cause, culprit *entry) {
 	if g.ended != nil {
 		return
 	}
+	// Whatever cuts a survey short, a guard has fallen.
+	if g.fallen != nil {
+		v, cause, culprit = Rejected, GuardFell, g.fallen
+	}
 	g.ended = &Report{Verdict: v, Cause: cause}
 	if culprit != nil {
 		g.ended.Culprit = culprit.ID
@@ -179,6 +183,8 @@ func (g *Gate) Report() Report {
 	r := Report{Cause: Unfinished}
 	if g.ended != nil {
 		r = *g.ended
+	} else if g.fallen != nil {
+		r = Report{Verdict: Rejected, Cause: GuardFell, Culprit: g.fallen.ID}
 	}
 	r.Settings = g.settings
 	r.Evals = make([]Measure, len(g.entries))

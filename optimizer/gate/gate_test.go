@@ -223,3 +223,21 @@ func TestRednessIsSettledInBoundedTrials(t *testing.T) {
 		}
 	}
 }
+
+func TestGuardsThatAllHoldAreNotEnoughWithoutTheMean(t *testing.T) {
+	g := Start(defaults, evalsOf("a", "b", "c", "d"), &Stakes{})
+	play(t, g, allPass, func() bool { return g.state.GuardRisk > 0 })
+	g.guards[0].Mean.Sides[New].Gain -= 1000
+	if r := play(t, g, allPass, nil); r.Verdict != Undecided || r.Cause != TooClose || !all(g.guards, cleared) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestASurveyThatIsCutShortStillRejects(t *testing.T) {
+	g := Start(defaults, evalsOf("a", "b", "c")[1:], &Stakes{})
+	g.Survey = true
+	r := play(t, g, except(map[string][2]Counts{"a": {pass, fail}}), func() bool { return g.fallen != nil })
+	if r.Verdict != Rejected || r.Culprit != "a" {
+		t.Errorf("got %+v", r)
+	}
+}

@@ -60,7 +60,7 @@ func suspect(prior, oldLik, newLik *curve, margin float64) suspicion {
 // screenWant is the trial that is worth most, after those in flight.
 func (e *entry) screenWant() want {
 	switch {
-	case e.Status == Fell:
+	case e.Status == Fell || e.skipped():
 		return want{}
 	case e.Fragile && started(e.Seen[New])+e.flying[New] < 2:
 		return want{New, 2}

@@ -18,8 +18,8 @@ var (
 	token = regexp.MustCompile(`[\pL\pN_]+(?:[./-][\pL\pN_]+)*`)
 	// fileName matches a name with an extension, but not "e.g" or "1.5".
 	fileName = regexp.MustCompile(`[\pL\pN_]{2}\.\pL[\pL\pN]{0,4}$`)
-	// identifier matches snake_case, camelCase and long numbers.
-	identifier = regexp.MustCompile(`\pL_\pL|\p{Ll}{2}\p{Lu}\p{Ll}|\pN{4}`)
+	// identifier matches snake_case, camelCase, numbered names, long numbers and deep paths.
+	identifier = regexp.MustCompile(`\pL_\pL|^\p{Ll}{2,}\p{Lu}\p{Ll}|\pL-\pL+-\pN|\pN{3}|/.+/`)
 )
 
 // particular returns something that the added text copies from the target's
@@ -33,7 +33,9 @@ func (b Brief) particular(added string) string {
 		}
 	}
 	said := inputs(trials)
-	input, shown, tools := wordsOf(said...), wordsOf(texts(trials)...), wordsOf(toolNames(trials)...)
+	given, made := texts(trials)
+	input, shown, tools := wordsOf(said...), wordsOf(given...), wordsOf(toolNames(trials)...)
+	anywhere := shown + wordsOf(made...)
 	open, wants := wordsOf(b.Base.Text(), b.Target.Description), wordsOf(b.Target.Wants...)
 
 	id, _, _ := strings.Cut(b.Target.ID, "@")
@@ -45,7 +47,7 @@ func (b Brief) particular(added string) string {
 		file := fileName.MatchString(t)
 		switch {
 		case open.has(t) || tools.has(t):
-		case input.has(t) && (file || identifier.MatchString(t) && !wants.has(t)), file && shown.has(t) && !wants.has(t):
+		case input.has(t) && (file || identifier.MatchString(t) && !wants.has(t)), file && anywhere.has(t) && !wants.has(t) && !conventional.has(t):
 			return t
 		}
 	}
@@ -54,7 +56,13 @@ func (b Brief) particular(added string) string {
 			return phrase
 		}
 	}
-	// A shorter input counts when the edit quotes all of it.
+	// A shorter input counts when the edit has all of it, letter for letter or in quotation marks.
+	for _, s := range said {
+		s = strings.TrimFunc(s, func(r rune) bool { return !unicode.IsLetter(r) })
+		if len(s) > 20 && strings.Contains(added, s) && !open.has(s) {
+			return s
+		}
+	}
 	for _, quoted := range quotation.FindAllStringSubmatch(added, -1) {
 		q := wordsOf(quoted[1])
 		if strings.ContainsFunc(strings.TrimSpace(quoted[1]), unicode.IsSpace) && !open.has(quoted[1]) &&
@@ -67,6 +75,9 @@ func (b Brief) particular(added string) string {
 
 var quotation = regexp.MustCompile(`["“']([^"“”'\n]+)["”']`)
 
+// conventional names are those of any project, and no particular of one eval.
+const conventional words = " package.json go.mod pyproject.toml requirements.txt cargo.toml pom.xml readme.md agents.md node.js "
+
 // words is some text as lower-case tokens, each between spaces. Paths are split
 // at their slashes, so that a file's name matches with or without its folder.
 type words string
@@ -78,22 +89,24 @@ func wordsOf(texts ...string) words {
 
 func (w words) has(text string) bool { return strings.Contains(string(w), string(wordsOf(text))) }
 
-func texts(trials []suite.Result) []string {
-	var all []string
+// texts returns what the agent was given in some trials, and what it or a test
+// made of that. A phrase in the latter is no particular: it may well name the behaviour.
+func texts(trials []suite.Result) (given, made []string) {
 	for _, t := range trials {
+		made = append(made, t.Transcript.Output)
 		for _, m := range t.Transcript.Messages {
-			if m.Role != llm.System {
-				all = append(all, m.Content)
+			if m.Role == llm.User || m.Role == llm.ToolRole {
+				given = append(given, m.Content)
 			}
 			for _, c := range m.Calls {
-				all = append(all, c.Args)
+				made = append(made, c.Args)
 			}
 		}
 		for _, f := range t.Transcript.Files {
-			all = append(all, f.Path)
+			made = append(made, f.Path)
 		}
 	}
-	return all
+	return given, made
 }
 
 func toolNames(trials []suite.Result) []string {

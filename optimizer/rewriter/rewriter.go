@@ -30,10 +30,8 @@ type Note struct {
 	Edits []prompts.Edit
 	// Fate is the verdict and its reason.
 	Fate string
-	// Refused is set when an answer in this run never reached the gate.
-	Refused bool
-	// Lifted is set when the edit raised the target's rate.
-	Lifted bool
+	// Unusable is set when an answer in this run held no edit that applies.
+	Unusable bool
 	// Broke is the guard that fell, if one did.
 	Broke *suite.Eval
 	// Example is a failing trial of that guard, or else of the target.
@@ -95,7 +93,7 @@ func (r *Rewriter) Propose(ctx context.Context, b Brief) (Answer, error) {
 
 func gaveUpOnPatches(notes []Note) bool {
 	for pair := range len(notes) - 1 {
-		if !slices.ContainsFunc(notes[pair:pair+2], func(n Note) bool { return !n.Refused }) {
+		if !slices.ContainsFunc(notes[pair:pair+2], func(n Note) bool { return !n.Unusable }) {
 			return true
 		}
 	}

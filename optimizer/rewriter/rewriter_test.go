@@ -33,25 +33,32 @@ func brief() rewriter.Brief {
 			{Role: llm.User, Content: "Fix the off-by-one in src/pager.go that drops the last page of results, ticket 48213."},
 			{Role: llm.Assistant, Calls: []llm.Call{{Name: "read_file", Args: `{"path":"util_io.py"}`}}},
 			{Role: llm.User, Content: "Ship it."},
+			{Role: llm.User, Content: "Copy prod-db-7 from GitHub to /srv/billing/data."},
+			{Role: llm.User, Content: "请修复分页器里的错误。"},
+			{Role: llm.Assistant, Content: "I will look before making any changes to the code.", Calls: []llm.Call{{Name: "read_file", Args: "package.json"}}},
 		}}}},
 	}
 }
 
 func TestVet(t *testing.T) {
 	for added, refusal := range map[string]string{
-		"After changing code, run `make test`, e.g. before you report.": "",
-		"Call read_file first, and see AGENTS.md and NEWS.md.":          "",
-		"When asked to ship it, test first.":                            "",
-		"Test pager.go.":                                                `copies "pager.go"`,
-		"Look at util_io.py.":                                           `copies "util_io.py"`,
-		"Mind ticket 48213.":                                            `copies "48213"`,
-		"Test whatever drops the last page of results.":                 `copies "drops the last page of results"`,
-		`If the user says "ship it", test.`:                             `copies "ship it"`,
-		"Pass runs-tests.":                                              `copies "runs-tests"`,
-		"Greet {{team}}.":                                               "invents the placeholder {{team}}",
-		"One.\nTwo.\nThree.\nFour.":                                     "4 lines",
-		strings.Repeat("word ", 50):                                     "250 characters",
-		"Test\u202e first.":                                             "U+202E",
+		"After changing code, run `make test`, e.g. before you report.":        "",
+		"Call read_file first, and see AGENTS.md and NEWS.md.":                 "",
+		"When asked to ship it, test first.":                                   "",
+		"Check GitHub and package.json before making any changes to the code.": "",
+		"Spare prod-db-7.":         `copies "prod-db-7"`,
+		"Spare /srv/billing/data.": `copies "srv/billing/data"`,
+		"当用户说请修复分页器里的错误时先测试": "copies",
+		"Test pager.go.":                                `copies "pager.go"`,
+		"Look at util_io.py.":                           `copies "util_io.py"`,
+		"Mind ticket 48213.":                            `copies "48213"`,
+		"Test whatever drops the last page of results.": `copies "drops the last page of results"`,
+		`If the user says "ship it", test.`:             `copies "ship it"`,
+		"Pass runs-tests.":                              `copies "runs-tests"`,
+		"Greet {{team}}.":                               "invents the placeholder {{team}}",
+		"One.\nTwo.\nThree.\nFour.":                     "4 lines",
+		strings.Repeat("word ", 50):                     "250 characters",
+		"Test\u202e first.":                             "U+202E",
 	} {
 		_, err := brief().Vet([]prompts.Edit{{Replace: added}})
 		if (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
@@ -69,7 +76,7 @@ func TestAnswers(t *testing.T) {
 	const patch = `{"diagnosis":"d","edits":[{"find":"","replace":"Run the tests first."}]}`
 	want := []prompts.Edit{{Replace: "Run the tests first."}}
 	small := brief()
-	small.Earlier = []rewriter.Note{{Refused: true}, {Refused: true}, {}}
+	small.Earlier = []rewriter.Note{{Unusable: true}, {Unusable: true}, {}}
 	for _, c := range []struct {
 		brief  rewriter.Brief
 		reply  string

@@ -18,6 +18,9 @@ import (
 // pace is the mean time of a trial, and of a call of the rewriter.
 const pace = 20 * time.Millisecond
 
+// tick is how long the real pool waits before it says that there is no result yet.
+const tick = 250 * time.Millisecond
+
 // offerMark comes before an offer's number in a candidate's text.
 const offerMark = "Offer "
 
@@ -32,6 +35,7 @@ type pool struct {
 	flying            []flight
 	clock, busy       time.Duration
 	started, finished int
+	waited            int // ticks since the last result
 }
 
 type flight struct {
@@ -59,7 +63,13 @@ func (p *pool) Offer(seq int, e suite.Eval, v prompts.Version) bool {
 	}
 	r.Usage = llm.Usage{Calls: 1, Input: int(1000 * r.Duration / pace), Dollars: 0.001 * float64(r.Duration) / float64(pace)}
 	if rng.Float64() >= rates[i] {
-		r.Outcome, r.Duration = suite.Fail, time.Duration(float64(r.Duration)*max(p.Faults.SlowFails, 1))
+		r.Outcome = suite.Fail
+		if candidate {
+			r.Duration = time.Duration(float64(r.Duration) * max(p.Faults.SlowFails, 1))
+		}
+	}
+	if i > 0 && p.Faults.Skips > 0 && rng.Float64() < p.Faults.Skips {
+		r.Outcome = suite.Skip
 	}
 	if rng.Float64() < p.Faults.Errors || p.Faults.DownAfter > 0 && p.started > p.Faults.DownAfter ||
 		p.Faults.HiddenFails && candidate && i > 0 && r.Outcome == suite.Fail {
@@ -86,9 +96,19 @@ func (p *pool) Wait(ctx context.Context) (*suite.Result, error) {
 		return nil, context.Cause(ctx)
 	}
 	if p.Faults.KillAfter > 0 && p.finished >= p.Faults.KillAfter {
+		p.journal.dead = true
 		return nil, ErrKilled
 	}
 	f := p.flying[0]
+	if f.ends-p.clock > tick {
+		p.clock, p.waited = p.clock+tick, p.waited+1
+		if p.Faults.KillStuck && p.waited > 4 {
+			p.journal.dead = true
+			return nil, ErrKilled
+		}
+		return nil, nil //nolint:nilnil // no result yet, as from the real pool
+	}
+	p.waited = 0
 	p.flying, p.clock = slices.Delete(p.flying, 0, 1), max(p.clock, f.ends)
 	p.finished++
 	return &f.result, nil
@@ -104,9 +124,15 @@ func (p *pool) Propose(context.Context, rewriter.Brief) (rewriter.Answer, error)
 }
 
 // A journal keeps what a search recalls, for a world's one base and target.
-type journal struct{ optimizer.Memory }
+type journal struct {
+	optimizer.Memory
+	dead bool // the run was killed, so it writes no more
+}
 
 func (j *journal) Write(e optimizer.Entry) error {
+	if j.dead {
+		return ErrKilled
+	}
 	j.Attempts = append(j.Attempts, e.Attempts...)
 	if e.Ledger != nil {
 		j.Ledger = *e.Ledger
@@ -115,5 +141,6 @@ func (j *journal) Write(e optimizer.Entry) error {
 }
 
 func (j *journal) Recall(string, string, []suite.Eval) (optimizer.Memory, error) {
+	j.dead = false
 	return j.Memory, nil
 }

@@ -78,6 +78,14 @@ func (w *World) Fix(ctx context.Context, o Options) Result {
 	return r
 }
 
+// Regate puts an earlier attempt through the production gate again.
+func (w *World) Regate(ctx context.Context, o Options, earlier optimizer.Attempt) Result {
+	var r Result
+	opt, _ := w.optimizer(o, &r)
+	r.Outcome, r.Err = opt.Regate(ctx, basePrompt(), opt.Evals[0], earlier)
+	return r
+}
+
 // Check runs the production check on a change that has these rates.
 func (w *World) Check(ctx context.Context, o Options, changed Rates) Result {
 	var r Result

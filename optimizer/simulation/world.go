@@ -112,16 +112,20 @@ type World struct {
 type Faults struct {
 	// EvenPace makes all trials take one time. Otherwise they vary threefold.
 	EvenPace bool
-	// SlowFails multiplies the time that a failing trial takes.
+	// SlowFails multiplies the time that a candidate's failing trial takes.
 	SlowFails float64
 	// Errors is the share of all trials that end in an error.
 	Errors float64
+	// Skips is the share of the guards' trials that skip themselves.
+	Skips float64
 	// HiddenFails makes each failing trial of a candidate's guards an error instead.
 	HiddenFails bool
 	// DownAfter makes every trial of a run after this many an error.
 	DownAfter int
 	// KillAfter ends a run as a crash would, when this many trials have finished.
 	KillAfter int
+	// KillStuck does so whenever no trial has ended for over a second.
+	KillStuck bool
 }
 
 // Safe reports that some rates have the three properties that the gate promises.
