@@ -25,14 +25,14 @@ func TestMarkWords(t *testing.T) {
 	} {
 		var lines []string
 		for _, l := range MarkWords(prompts.Lines(c[0], c[1])) {
-			line := ""
+			var line strings.Builder
 			for _, s := range l.Spans {
 				if s.Changed {
 					s.Text = "[" + s.Text + "]"
 				}
-				line += s.Text
+				line.WriteString(s.Text)
 			}
-			lines = append(lines, line)
+			lines = append(lines, line.String())
 		}
 		if got := strings.Join(lines, "|"); got != c[2] {
 			t.Errorf("got %q, want %q", got, c[2])
@@ -44,11 +44,11 @@ func TestSpansAddUpToTheirLine(t *testing.T) {
 	text := rapid.StringOf(rapid.SampledFrom([]rune("ab  \n\t\u00A0é")))
 	for seed := range 500 {
 		for _, l := range MarkWords(prompts.Lines(text.Example(seed), text.Example(seed+1))) {
-			whole := ""
+			var whole strings.Builder
 			for _, s := range l.Spans {
-				whole += s.Text
+				whole.WriteString(s.Text)
 			}
-			if whole != l.Text {
+			if whole.String() != l.Text {
 				t.Fatalf("%+v", l)
 			}
 		}
