@@ -220,9 +220,9 @@ func TestVerifyByBehaviour(t *testing.T) {
 	overridden.Unverified = true
 	check(t, verify(p, overridden))
 
-	// An eval that fails every other time is no witness.
+	// An eval that fails two times in three is no witness.
 	env, _ := tally(t)
-	flaky := each(`echo >> $TALLY; test $(($(wc -l < $TALLY) % 2)) = 0`, "a")
+	flaky := each(`echo >> $TALLY; test $(($(wc -l < $TALLY) % 3)) = 2`, "a")
 	flaky.Env = env
 	wantError(t, verify(p, flaky), "nothing shows")
 	wantError(t, verify(p, each("echo set RUN_EVALS; exit 77", "a")), "no eval passes", "set RUN_EVALS")

@@ -72,7 +72,7 @@ func readGoTest(j *job) (r report) {
 			r.add(event{Message: printed[""]})
 		case g.Test == "" && g.Action == "output":
 			printed[g.Package] += g.Output
-		case g.Test == "" && g.Action == "fail" && !(j.listing() && j.Subtests && len(r.tests) > 0 && !strings.Contains(printed[g.Package], "\nexit status")):
+		case g.Test == "" && g.Action == "fail" && r.cutShort(g.Package):
 			r.add(event{Message: printed[g.Package]})
 		case g.Test == "", g.Action == "output", !j.Subtests && len(e.Titles) > 1:
 		case g.Action == "pass", g.Action == "fail", g.Action == "skip":
@@ -87,6 +87,26 @@ func readGoTest(j *job) (r report) {
 		r.tests = slices.DeleteFunc(r.tests, func(e *event) bool { return parents[e.ID] })
 	}
 	return r
+}
+
+// cutShort reports that a package's failure is more than that of some of its tests.
+func (r *report) cutShort(pkg string) bool {
+	explained := false
+	for _, e := range r.tests {
+		if e.ID != pkg+"."+strings.Join(e.Titles, "/") {
+			continue
+		}
+		if e.running() || e.panicked() {
+			return true
+		}
+		explained = explained || e.Outcome == suite.Fail
+	}
+	return !explained
+}
+
+// panicked recognises the Go test that took the rest of its package with it.
+func (e *event) panicked() bool {
+	return e.Outcome == suite.Fail && strings.Contains(e.Output, "panic: ") && strings.Contains(e.Output, "\ngoroutine ")
 }
 
 func framing(line string) bool {

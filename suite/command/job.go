@@ -66,13 +66,16 @@ func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []str
 	if err := j.prepare(); err != nil {
 		return nil, err
 	}
-	stdout, errOut := os.Create(j.path(stdoutFile))
-	defer stdout.Close()
-	stderr, errErr := os.Create(j.path(stderrFile))
-	defer stderr.Close()
-	if err := errors.Join(errOut, errErr); err != nil {
+	stdout, err := os.Create(j.path(stdoutFile))
+	if err != nil {
 		return nil, err
 	}
+	defer stdout.Close()
+	stderr, err := os.Create(j.path(stderrFile))
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
 	p := scratch.Process{Args: r.kind.command(j), Dir: j.dir, Stdout: stdout, Stderr: stderr, Limit: r.TimeLimit}
 	switch {
 	case j.listing():

@@ -17,7 +17,8 @@ const promptfooFile = "results.json"
 
 // promptfoo selects by description, so a test without one takes the whole config.
 func promptfoo(j *job) []string {
-	j.env = j.env.With("PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_CONFIG_DIR="+filepath.Join(j.bench.Aside, "promptfoo"))
+	j.env = j.env.With("PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_CONFIG_DIR="+filepath.Join(j.bench.Aside, "promptfoo"),
+		"NODE_COMPILE_CACHE="+filepath.Join(j.bench.Aside, "node")) // most of its start goes on compiling itself
 	args := slices.Concat(j.program("promptfoo", "eval"), j.Args, []string{
 		"--no-cache", "--repeat=1", "--no-write", "--no-share", "--no-table", "--no-progress-bar", "--output", j.path(promptfooFile),
 	})

@@ -25,7 +25,7 @@ func (r *runner) results(j *job, ids []string) (results []suite.Result, lost boo
 		switch culprit := e.running() || len(ids) == 1; {
 		case e != nil && e.Outcome != "" && !e.running():
 			results[i] = r.result(j, ids[i], *e, logs.of(t))
-			blamed = blamed || strings.Contains(e.Output, "\ngoroutine ") // a panic ends a Go package's tests
+			blamed = blamed || e.panicked()
 		case culprit && j.exit.TimedOut:
 			results[i] = suite.Result{Outcome: suite.Fail, Reason: "The trial passed its time limit of " + r.TimeLimit.String() + ".", Duration: r.TimeLimit}
 			results[i].Transcript.Output = suite.Clip(r.shop.clean(j.bench, joinLines(r.fault(j, "was ended"), logs.of(t))), outputLimit)

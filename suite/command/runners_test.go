@@ -16,6 +16,7 @@ import (
 // These tests drive the real runners, which .ci/runners/with puts on PATH.
 
 func TestPytest(t *testing.T) {
+	t.Parallel()
 	p := fromTestdata(t, "pytest")
 	s := command.Settings{Runner: "pytest", Args: []string{"evals"}}
 	var ran func() string
@@ -29,7 +30,7 @@ func TestPytest(t *testing.T) {
 	p.expect(loaded, p.version("tests"), "test_reads | pass", "strict | pass", "lenient | pass", "unittest | pass")
 	p.expect(loaded, p.version("EXIT"), "[a b] | pass", "trouble | error | status 0", "last | not-run")
 
-	s.Env, s.TimeLimit = append(s.Env, "RUN_EVALS=1"), 8*time.Second
+	s.Env, s.TimeLimit = append(s.Env, "RUN_EVALS=1"), 15*time.Second
 	p.expect(p.load(s), p.version("HANG"), "gated | pass", "trouble | fail | time limit", "last | not-run")
 
 	p.write("evals/test_broken.py", "import absent")
@@ -49,6 +50,9 @@ func TestVitestAndJest(t *testing.T) {
 			const reads = "evals/agent.test.js > agent > reads (a+b) $1?"
 			equal(t, description(t, loaded, reads), "agent reads (a+b) $1?")
 			p.expect(loaded, p.version(), reads+" | fail | tests | the agent called ls", "known bug | fail", "gated | skip", "outage | error", "lucky | fail")
+			if runner == "vitest" { // Jest reports it as a failure
+				p.expect(loaded, p.version(), "unprepared | error | no database")
+			}
 			ran()
 			p.expect(loaded, p.version("tests"), reads+" | pass", "known bug | pass")
 			equal(t, ran(), "reads")

@@ -16,9 +16,9 @@ import (
 
 const (
 	// sampleSize is how many evals are tried before all are.
-	sampleSize = 3
-	// confirmations is how often an eval must again pass on the base and not on
-	// the marked version. One that ignores the prompt does so at most once in 256.
+	sampleSize = 5
+	// confirmations is how many fresh pairs of trials must pass on the base and not
+	// on the marked version. Evals that ignore the prompt do so at most once in 256.
 	confirmations = 4
 )
 
@@ -134,30 +134,38 @@ func (p *proof) listen(ctx context.Context, ids []string) (string, error) {
 	return heard, err
 }
 
-// breaks reports that one of the evals keeps passing on the base and never
-// passes on the marked version.
+// breaks reports that some of the evals keep passing on the base and never pass
+// on the marked version. The first round only chooses them.
 func (p *proof) breaks(ctx context.Context, ids []string) (bool, error) {
-	versions := slices.Concat([]prompts.Version{p.base}, slices.Repeat([]prompts.Version{p.marked}, 1+confirmations), slices.Repeat([]prompts.Version{p.base}, confirmations))
-	for round, v := range versions {
-		var witnesses []string
-		err := p.try(ctx, v, ids, p.wrap, func(id string, r suite.Result) {
-			onBase := v.ID == p.base.ID
-			switch {
-			case onBase && r.Outcome == suite.Pass:
-				p.passes++
-				witnesses = append(witnesses, id)
-			case onBase && (r.Outcome == suite.Error || r.Outcome == suite.Skip):
-				p.trouble = fmt.Sprintf("%s (%s): %s", id, r.Outcome, r.Reason)
-			case !onBase && (r.Outcome == suite.Fail || r.Outcome == suite.Error):
-				witnesses = append(witnesses, id)
-			}
-		})
+	for round, pairs := 0, 0; pairs < confirmations; round++ {
+		witnesses, err := p.agreeing(ctx, p.base, ids)
+		if err == nil && len(witnesses) > 0 {
+			witnesses, err = p.agreeing(ctx, p.marked, witnesses)
+		}
 		if err != nil || len(witnesses) == 0 {
 			return false, err
 		}
-		if ids = witnesses; round > 0 {
-			ids = ids[:min(len(ids), sampleSize)]
+		if pairs += len(witnesses); round == 0 || len(witnesses) < len(ids) {
+			pairs = 0 // choosing the survivors would favour luck
 		}
+		ids = witnesses[:min(len(witnesses), confirmations)]
 	}
 	return true, nil
+}
+
+// agreeing returns the evals whose trial on v ends as it should if they read the prompt.
+func (p *proof) agreeing(ctx context.Context, v prompts.Version, ids []string) (agree []string, err error) {
+	onBase := v.ID == p.base.ID
+	err = p.try(ctx, v, ids, p.wrap, func(id string, r suite.Result) {
+		switch {
+		case onBase && r.Outcome == suite.Pass:
+			p.passes++
+			agree = append(agree, id)
+		case onBase && (r.Outcome == suite.Error || r.Outcome == suite.Skip):
+			p.trouble = fmt.Sprintf("%s (%s): %s", id, r.Outcome, r.Reason)
+		case !onBase && (r.Outcome == suite.Fail || r.Outcome == suite.Error):
+			agree = append(agree, id)
+		}
+	})
+	return agree, err
 }
