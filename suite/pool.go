@@ -25,6 +25,8 @@ type Pool struct {
 	ctx     context.Context //nolint:containedctx // the lifetime of the trials in flight, which outlast each Wait
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+	workers int
+	batches chan *batch
 	events  chan event
 	ticker  *time.Ticker
 }
@@ -53,6 +55,7 @@ type event struct {
 // an interrupted run may still wait for them; Close ends them.
 func NewPool(ctx context.Context, concurrency int, redact func(string) string, suites ...Suite) *Pool {
 	p := &Pool{lanes: map[evalKey]*lane{}, redact: redact, slots: concurrency, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
+	p.batches = make(chan *batch, concurrency)
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	for _, s := range suites {
 		l := &lane{Suite: s}
@@ -110,8 +113,11 @@ func (b *batch) fits(r Request) bool {
 // Wait starts the trials that were taken, and returns the next result. It
 // returns nil when a moment has passed without one.
 func (p *Pool) Wait(ctx context.Context) (*Result, error) {
+	for ; p.workers < p.slots-p.free; p.workers++ {
+		p.running.Go(p.work)
+	}
 	for _, b := range p.queued {
-		p.running.Go(func() { p.run(b) })
+		p.batches <- b
 	}
 	p.queued = p.queued[:0]
 	select {
@@ -125,6 +131,18 @@ func (p *Pool) Wait(ctx context.Context) (*Result, error) {
 		return nil, nil //nolint:nilnil // no result yet is not an error
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
+	}
+}
+
+// work runs batch after batch, since to grow a new goroutine's stack for each
+// would be an eighth of the cost of a trial.
+func (p *Pool) work() {
+	for p.ctx.Err() == nil {
+		select {
+		case b := <-p.batches:
+			p.run(b)
+		case <-p.ctx.Done():
+		}
 	}
 }
 
