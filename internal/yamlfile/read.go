@@ -26,6 +26,7 @@ import (
 
 const (
 	maxBytes    = 16 << 20
+	maxItems    = 1_000_000 // lines and commas; a value costs some 300 bytes, however short
 	maxDepth    = 100
 	maxExpanded = 64 << 20 // what all the aliases of a file may stand for, in bytes
 )
@@ -63,6 +64,9 @@ func Parse(name string, data []byte) (Node, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return Node{}, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	}
+	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > maxItems {
+		return Node{}, fmt.Errorf("%s: the file has more than the limit of %d lines and commas; split it", name, maxItems)
 	}
 	if line := firstBadLine(text); line > 0 {
 		return Node{}, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8, with no NUL bytes", name, line)

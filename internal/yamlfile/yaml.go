@@ -91,7 +91,7 @@ func (c *converter) convert(y *yaml.Node, depth int) (Node, error) {
 }
 
 // nodeSize is what a value counts for beside its text.
-const nodeSize = 16
+const nodeSize = 64
 
 func (c *converter) alias(n Node, y *yaml.Node, depth int) (Node, error) {
 	if n.value = c.anchors[y.Alias]; n.value == nil {

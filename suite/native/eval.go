@@ -39,12 +39,17 @@ func loadEvals(dir string, n yamlfile.Node, tools *toolset) ([]*eval, error) {
 	seen := map[string]yamlfile.Node{}
 	for _, node := range nodes {
 		family, err := parseEval(node, tools)
-		evals, errs = append(evals, family...), append(errs, err)
+		if evals = append(evals, family...); err != nil {
+			errs = append(errs, err)
+		}
 		id, _ := node.Get("id").Text()
 		if first, twice := seen[id]; twice && id != "" {
 			errs = append(errs, node.Get("id").Errorf("the id %q is already used at %s; rename one", id, first.Where()))
 		} else {
 			seen[id] = node.Get("id")
+		}
+		if len(errs) > 50*maxErrors { // enough for a full list, repeats and all
+			break
 		}
 	}
 	return evals, errors.Join(errs...)
