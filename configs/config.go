@@ -33,6 +33,9 @@ type Config struct {
 	Prompt []PromptSpec
 	// Evals is a folder, file, glob or a list of them; zero when absent.
 	Evals yamlfile.Node
+	// Suites are the project's own tests, and Hooks prepare the copies that they run in.
+	Suites []Suite
+	Hooks  Hooks
 
 	Agent Agent
 	// Models are further models that the prompt must serve.
@@ -88,6 +91,8 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 	}{
 		{"prompt", readPrompt},
 		{"evals", readEvals},
+		{"suites", readSuites},
+		{"hooks", readHooks},
 		{"agent", readAgent},
 		{"models", readModels},
 		{"rewriter", readRewriter},
