@@ -20,11 +20,11 @@ import (
 )
 
 // externalAgent returns the config's program on an endpoint. Beside an error it cannot play.
-func externalAgent(c *configs.Config, e llm.Endpoint) (*external.Agent, error) {
+func externalAgent(c *configs.Config, home string, e llm.Endpoint) (*external.Agent, error) {
 	p, x := newProject(c, nil), c.Agent.External
 	saved, _ := p.prompt() // whoever needs the prompt reports on it
 	return external.New(external.Options{
-		Dir: c.Dir, Preset: x.Preset, Command: x.Command, Env: x.Env, Reads: x.Reads, Sandbox: x.Sandbox,
+		Dir: c.Dir, Home: home, Preset: x.Preset, Command: x.Command, Env: x.Env, Reads: x.Reads, Sandbox: x.Sandbox,
 		Endpoint: e, Source: p.source, Saved: saved, MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit,
 	})
 }
@@ -36,7 +36,7 @@ func (r *rig) cast(o *native.Options, e llm.Endpoint) {
 		return
 	}
 	var err error
-	if o.External, err = externalAgent(r.cfg, e); err != nil && len(r.unusable) == 0 {
+	if o.External, err = externalAgent(r.cfg, r.home, e); err != nil && len(r.unusable) == 0 {
 		r.unusable = append(r.unusable, err)
 	}
 	// A program needs no model of ours, so only an eval with a rubric misses one.
@@ -74,7 +74,7 @@ func examineProgram(ctx context.Context, cfg *configs.Config, report func(review
 	if cfg.Agent.External == nil {
 		return
 	}
-	a, err := externalAgent(cfg, cfg.Agent.Endpoint)
+	a, err := externalAgent(cfg, "", cfg.Agent.Endpoint)
 	if err != nil {
 		report(finding("agent", "", err))
 		return

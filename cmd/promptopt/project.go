@@ -62,8 +62,8 @@ func keyNames(cfg *configs.Config) []string {
 // compare setups.
 type rig struct {
 	*optimizer.Optimizer
-	cfg    *configs.Config
-	suites []suite.Suite
+	cfg  *configs.Config
+	home string // the project's
 	// unusable holds the reasons why some of its models cannot be called.
 	unusable []error
 	// commands are those of the suites that run in the scratch copies of shop.
@@ -74,7 +74,7 @@ type rig struct {
 // rig loads and checks the project's evals, without calling a model.
 func (p *project) rig() (*rig, error) {
 	c := p.cfg
-	r := &rig{cfg: c, Optimizer: &optimizer.Optimizer{
+	r := &rig{cfg: c, home: p.home, Optimizer: &optimizer.Optimizer{
 		Journal:     p.store,
 		Gate:        gate.Settings(c.Gate),
 		Budget:      optimizer.Budget{Attempts: c.Budget.Attempts, Trials: c.Budget.Trials, Tokens: c.Budget.Tokens, Dollars: c.Budget.Dollars, Time: c.Budget.Time},
@@ -95,9 +95,9 @@ func (p *project) rig() (*rig, error) {
 		if err != nil {
 			return nil, badInput(err)
 		}
-		r.suites = append(r.suites, suites...)
+		r.Suites = append(r.Suites, suites...)
 	}
-	for _, s := range r.suites {
+	for _, s := range r.Suites {
 		r.Evals = append(r.Evals, s.Evals...)
 	}
 	if len(r.Evals) == 0 {
@@ -159,7 +159,7 @@ func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error
 		if err := errors.Join(each.unusable...); err != nil {
 			return nil, badInput(err)
 		}
-		suites = append(suites, each.suites...)
+		suites = append(suites, each.Suites...)
 	}
 	pool := suite.NewPool(ctx, r.Concurrency, redact.FromEnv(os.Environ(), keyNames(r.cfg)...).String, suites...)
 	r.Pool = pool

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -25,8 +26,9 @@ var ErrSetup = errors.New("the agent cannot be tested")
 
 // Options say which program the agent is, and what it is given.
 type Options struct {
-	// Dir is the folder of the config, which paths are relative to.
-	Dir string
+	// Dir is the folder of the config, which paths are relative to. If it is in
+	// another checkout, Home is the work tree's, which has what git ignores.
+	Dir, Home string
 	// Preset names a known agent. Command is then the program that starts it,
 	// if that is not the usual one.
 	Preset  string
@@ -66,7 +68,7 @@ func New(o Options) (*Agent, error) {
 		command = []string{o.Preset}
 	}
 	var errs [4]error
-	a.program, errs[0] = findProgram(o.Dir, command, o.Reads)
+	a.program, errs[0] = findProgram(o.locate, command, o.Reads)
 	if errs[0] != nil && len(o.Command) == 0 {
 		errs[0] = fmt.Errorf("agent.preset needs %s, which is not on PATH; run `npm install -g %s`, or give its path as agent.command", o.Preset, a.preset.npm)
 	}
@@ -79,6 +81,14 @@ func New(o Options) (*Agent, error) {
 		errs[3] = fmt.Errorf("%s has no default model; set agent.model", o.Preset)
 	}
 	return a, errors.Join(errs[:]...)
+}
+
+// locate returns the absolute form of a path in the config.
+func (o Options) locate(path string) string {
+	if _, err := os.Stat(absolute(o.Dir, path)); err != nil && o.Home != "" {
+		return absolute(o.Home, path)
+	}
+	return absolute(o.Dir, path)
 }
 
 func openSandbox(o Options) (*sandbox.Box, error) {

@@ -291,6 +291,12 @@ func TestRefusals(t *testing.T) {
 	refused("input: a", "set agent.sandbox: false")
 }
 
+func TestAnotherCheckoutUsesTheWorkTreesInstallation(t *testing.T) {
+	r := newRig(t, "system.md")
+	r.Home, r.Command[0] = filepath.Dir(r.Command[0]), "./"+filepath.Base(r.Command[0])
+	r.want(t, `input: "true", expect: [{called: run_command}]`, suite.Pass, "")
+}
+
 func TestIdentityFollowsTheProgram(t *testing.T) {
 	identity := func(script string) string {
 		r := newRig(t, "system.md")

@@ -23,10 +23,10 @@ type program struct {
 	digest string
 }
 
-func findProgram(dir string, command, reads []string) (program, error) {
+func findProgram(locate func(string) string, command, reads []string) (program, error) {
 	p := program{args: slices.Clone(command)}
 	if filepath.Base(command[0]) != command[0] {
-		p.args[0] = absolute(dir, command[0])
+		p.args[0] = locate(command[0])
 	}
 	var err error
 	if p.args[0], err = exec.LookPath(p.args[0]); err != nil {
@@ -35,17 +35,17 @@ func findProgram(dir string, command, reads []string) (program, error) {
 	p.needProgram(p.args[0], 0)
 	p.digest = fileDigest(p.args[0])
 	for i, arg := range command[1:] {
-		if info, err := os.Stat(absolute(dir, arg)); err == nil && info.Mode().IsRegular() {
-			p.args[i+1] = absolute(dir, arg)
+		if info, err := os.Stat(locate(arg)); err == nil && info.Mode().IsRegular() {
+			p.args[i+1] = locate(arg)
 			p.needProgram(p.args[i+1], 0)
 			p.digest += fileDigest(p.args[i+1])
 		}
 	}
 	for _, path := range reads {
-		if _, err := os.Stat(absolute(dir, path)); err != nil {
+		if _, err := os.Stat(locate(path)); err != nil {
 			return p, fmt.Errorf("agent.reads: %w", err)
 		}
-		p.reads = append(p.reads, absolute(dir, path))
+		p.reads = append(p.reads, locate(path))
 	}
 	p.reads = outermost(p.reads)
 	return p, nil

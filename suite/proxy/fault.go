@@ -14,6 +14,9 @@ import (
 // fault says how the service failed a call, or is nil if it did not. Only the
 // agent's main conversation can be fatal: it may do well without a side request.
 func (c *modelCall) fault(side bool) error {
+	if c.upstream.unusable != nil {
+		return fmt.Errorf("%w: %w", llm.ErrFatal, c.upstream.unusable)
+	}
 	cause := c.cause()
 	if cause == "" {
 		return nil

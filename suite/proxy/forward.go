@@ -49,6 +49,10 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
 			done()
 		}()
 	}
+	if x.upstream.unusable != nil {
+		refuse(w, http.StatusUnauthorized, x.upstream.unusable.Error())
+		return
+	}
 	t.proxy.forwarder(x, maker, path).ServeHTTP(w, r)
 }
 

@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"bufio"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -73,6 +74,17 @@ func TestAKeyGoesOnlyWhereItBelongs(t *testing.T) {
 	}
 }
 
+func TestACallGoesToNoOtherMaker(t *testing.T) {
+	clearEnv(t)
+	t.Setenv("ANTHROPIC_BASE_URL", serve(t, echo))
+	t.Setenv("OPENAI_BASE_URL", "not a URL")
+	tr := open(must(proxy.New(llm.Endpoint{}, proxy.AnyMaker, version(prompt))), prompt, nil)
+	status, _ := tr.chat("user: Hi")
+	if r := tr.Close(); status != http.StatusUnauthorized || !errors.Is(r.Fault, llm.ErrFatal) || r.Usage.Calls > 0 {
+		t.Errorf("status %d, recording %+v", status, r)
+	}
+}
+
 func TestNeitherAgentNorRecordingLearnsTheKey(t *testing.T) {
 	tr := open(newProxy(t, canned(`401 {"error":{"message":"bad key `+key+`"}}`)), prompt, nil)
 	_, reply := tr.chat("user: Hi")
@@ -108,7 +120,7 @@ func TestOnlyItsOwnTrialIsServed(t *testing.T) {
 
 func TestEachEventIsPassedOnBeforeTheNext(t *testing.T) {
 	arrived := make(chan bool)
-	tr := open(newProxy(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	tr := open(newProxy(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprint(w, sse(`{"choices":[{"delta":{"content":"One"}}]}`))
 		_ = http.NewResponseController(w).Flush()

@@ -26,7 +26,7 @@ func version(text string) prompts.Version {
 
 // clearEnv keeps the machine's own services and keys out of a test.
 func clearEnv(t testing.TB) {
-	for _, name := range strings.Fields("OPENAI_BASE_URL OPENAI_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_API_KEY") {
+	for name := range strings.FieldsSeq("OPENAI_BASE_URL OPENAI_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_API_KEY") {
 		t.Setenv(name, "")
 	}
 }

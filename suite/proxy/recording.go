@@ -223,7 +223,7 @@ func (r *recorder) withoutPrompt(text string) string {
 // Counts that it left out are reckoned at four bytes a token, since a budget
 // would never trip on zeros.
 func (r *recorder) pay(c *modelCall) {
-	if c.status/100 != 2 && (c.status != 0 || !c.abandoned) {
+	if c.upstream.unusable != nil || c.status/100 != 2 && (c.status != 0 || !c.abandoned) {
 		return
 	}
 	u, size := c.usage, c.text.Len()

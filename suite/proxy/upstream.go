@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -44,32 +45,32 @@ type upstream struct {
 	// root is base's path without a version at its end.
 	root        string
 	keyEnv, key string
+	// unusable, if set, says why no call can be made.
+	unusable error
 }
 
 // newUpstreams returns where each maker's clients are sent. That is one place
 // for all, unless nothing says which: then each goes where it would have gone
-// without the proxy, if there is a key or a URL for that.
+// without the proxy or, lacking a key for that, to OPENAI_BASE_URL if it is set.
 func newUpstreams(e llm.Endpoint, client Maker) (all [len(makers)]upstream, err error) {
-	choices := []Maker{Google, Anthropic, OpenAI}
-	if client != AnyMaker {
-		choices = []Maker{client}
-	} else if e.BaseURL != "" || e.APIKeyEnv != "" {
-		choices = []Maker{OpenAI}
+	each := client == AnyMaker && e.BaseURL == "" && e.APIKeyEnv == ""
+	if client == AnyMaker {
+		client = OpenAI
 	}
-	var fallback upstream
-	for _, maker := range choices {
-		var u upstream
-		if u, err = newUpstream(e, maker); err == nil {
-			all[maker], fallback = u, u
+	usual, err := newUpstream(e, client)
+	for i := range all {
+		all[i] = usual
+		if each {
+			own, ownErr := newUpstream(e, Maker(i))
+			if own.unusable = ownErr; ownErr == nil {
+				err = nil
+			}
+			if ownErr == nil || os.Getenv(makers[OpenAI].urlEnv) == "" || usual.base == nil {
+				all[i] = own
+			}
 		}
 	}
-	if fallback.base == nil {
-		return all, err
-	}
-	for i := range all {
-		all[i] = cmp.Or(all[i], fallback)
-	}
-	return all, nil
+	return all, err
 }
 
 func newUpstream(e llm.Endpoint, fallback Maker) (upstream, error) {
@@ -128,9 +129,7 @@ func (u upstream) String() string { return u.base.Scheme + "://" + u.base.Host +
 func (u upstream) direct(out *http.Request, maker Maker, path string) {
 	query := out.URL.Query()
 	query.Del("key") // where some of Google's clients put it
-	for name, values := range u.base.Query() {
-		query[name] = values
-	}
+	maps.Copy(query, u.base.Query())
 	prefix := u.root
 	if maker == OpenAI {
 		prefix = u.base.Path
