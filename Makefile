@@ -9,7 +9,7 @@ LINT := $(PROMPTOPT_CACHE)/golangci-lint-$(LINT_VERSION)
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(PROMPTOPT_CACHE)/actionlint-$(ACTIONLINT_VERSION)
 
-.PHONY: build lint test demo
+.PHONY: build lint test test-presets demo
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/promptopt
@@ -24,6 +24,10 @@ test: lint
 	.ci/runners/with .ci/runners/lint
 	gitea=$$(.ci/install-gitea) && PROMPTOPT_GITEA=$$gitea .ci/runners/with go test -tags integration $(PKGS)
 	examples/demo/with-model --small go test -count=1 -tags realmodel -run RealModel ./cmd/...
+
+# Adds Claude Code and opencode to the agents that `make test` runs.
+test-presets:
+	go test -tags integration -timeout 20m ./suite/external/integration -run Presets -all-presets
 
 demo:
 	@examples/demo/run
