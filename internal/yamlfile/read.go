@@ -26,7 +26,7 @@ import (
 
 const (
 	maxBytes    = 16 << 20
-	maxItems    = 1_000_000 // lines and commas; a value costs some 300 bytes, however short
+	maxItems    = 500_000 // lines and commas; each may cost a kilobyte while it is parsed
 	maxDepth    = 100
 	maxExpanded = 64 << 20 // what all the aliases of a file may stand for, in bytes
 )
