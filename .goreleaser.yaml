@@ -7,7 +7,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     # Go itself stamps the version, from the tag or else the commit.
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
