@@ -22,7 +22,7 @@ func narrate(ctx context.Context, p *project, r *rig, run func(*terminal.Narrato
 		return review.Run{}, err
 	}
 	narrator := terminal.NewNarrator(os.Stderr)
-	r.Observe = narrator.Observe
+	r.Observe, r.Pool = narrator.Observe, &landingPool{r.Pool, ctx.Err, narrator}
 	narrator.Observe(optimizer.Progress{Doing: "waiting for the first trial"})
 	outcome, err := run(narrator)
 	stop()
@@ -63,6 +63,7 @@ func (r *rig) find(name string) (suite.Eval, error) {
 func (a *app) completeEvals(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var ids []cobra.Completion
 	if p, err := a.open(); err == nil && cmd.ValidateArgs(append(args, "")) == nil {
+		p.passive = true
 		if r, err := p.rig(); err == nil {
 			for _, e := range r.Evals {
 				if e.HoldoutOf == "" {
