@@ -9,7 +9,7 @@ LINT := $(PROMPTOPT_CACHE)/golangci-lint-$(LINT_VERSION)
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(PROMPTOPT_CACHE)/actionlint-$(ACTIONLINT_VERSION)
 
-.PHONY: build lint test test-presets demo
+.PHONY: build lint cross test test-presets demo bench speed
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/promptopt
@@ -19,6 +19,10 @@ lint:
 	"$(LINT)" run $(PKGS)
 	@test -x "$(ACTIONLINT)" || .ci/install-linter github.com/rhysd/actionlint/cmd/actionlint $(ACTIONLINT_VERSION) "$(ACTIONLINT)"
 	"$(ACTIONLINT)" examples/deploy/github/*.yml
+
+cross:
+	GOOS=darwin GOARCH=arm64 go vet $(PKGS)
+	GOOS=windows GOARCH=amd64 go vet $(PKGS)
 
 test: lint
 	.ci/runners/with .ci/runners/lint
@@ -31,3 +35,10 @@ test-presets:
 
 demo:
 	@examples/demo/run
+
+bench:
+	go run ./cmd/gatebench
+
+speed: build
+	go run ./cmd/speedbench
+	go test ./optimizer -run '^$$' -bench FixOn1000 -benchtime 5x -cpu 1
