@@ -35,6 +35,8 @@ func (o *Optimizer) Estimate(base prompts.Version, target suite.Eval) (Estimate,
 func (o *Optimizer) estimate(base prompts.Version, target suite.Eval, history map[string]Past, fresh Past) Estimate {
 	// A search takes about this many attempts, each with this many trials of the target.
 	const attempts, perAttempt = 4, 9
+	// A runner that takes one trial of each eval at a time is started about this often.
+	const batches = 60
 	trials, all := float64(attempts*perAttempt), fresh
 	for _, e := range lineUp(o.Evals, target.ID) {
 		past := history[e.ID]
@@ -54,10 +56,26 @@ func (o *Optimizer) estimate(base prompts.Version, target suite.Eval, history ma
 	scale := float64(est.Trials) / float64(all.N())
 	est.Tokens = int(scale*float64(all.Usage.Tokens())) + attempts*(promptTokens+rewriterTokens)
 	est.Dollars = all.Usage.Dollars * float64(est.Tokens) / float64(max(all.Usage.Tokens(), 1))
+	slots, start := o.pace()
 	// Each attempt also waits for the rewriter, and for its first trials.
-	rounds := float64(est.Trials)/float64(max(o.Concurrency, 1)) + 2*attempts
-	est.Time = time.Duration(rounds * float64(all.Duration) / float64(all.N()))
+	rounds := float64(est.Trials)/float64(slots) + 2*attempts
+	est.Time = time.Duration(rounds*float64(all.Duration)/float64(all.N())) + batches*start/time.Duration(slots)
 	return est
+}
+
+// pace returns how many trials can run at once, and how long a batch takes to start.
+func (o *Optimizer) pace() (slots int, start time.Duration) {
+	slots = max(o.Concurrency, 1)
+	for _, s := range o.Suites {
+		if s.Parallel > 0 {
+			slots = min(slots, s.Parallel)
+		}
+		if s.Startup != nil {
+			own, _ := s.Startup()
+			start = max(start, own)
+		}
+	}
+	return slots, start
 }
 
 // rewriterTokens is about what a call of the rewriter takes besides the prompt.

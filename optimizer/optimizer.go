@@ -23,8 +23,10 @@ type Optimizer struct {
 	Gate     gate.Settings
 	Budget   Budget
 	Limits   rewriter.Limits
-	// Concurrency is the pool's, for the estimate of time.
+	// Concurrency is the pool's.
 	Concurrency int
+	// Suites are those behind Evals. Their limits go into the estimate of time.
+	Suites []suite.Suite
 	// Model names the agent's model in the records.
 	Model string
 

@@ -32,9 +32,14 @@ func (g *Gate) Fill(full func() bool, take func(Trial) bool) {
 	}
 }
 
-// Pad offers further trials of the candidate for the screen, one for each
-// guard, where a batch has room for them at little cost.
+// Pad offers further trials of the candidate, one for each eval, where a batch
+// has room for them at little cost. The guards' go to the screen. The targets'
+// proof, which needs the most batches, starts without waiting for that.
 func (g *Gate) Pad(take func(Trial) bool) {
+	if g.ended == nil && g.TargetsScreened() {
+		g.stakeTargets()
+		g.try(g.targets, proving, take)
+	}
 	for _, e := range g.guards {
 		if g.ended == nil && g.state.GuardRisk == 0 && e.flying[New] == 0 {
 			g.start(e, New, take)
@@ -57,7 +62,9 @@ func (g *Gate) offer(take func(Trial) bool) bool {
 	case g.state.GuardRisk == 0 && (try(g.guards, g.screenGuard()) || g.screenErosion(erosionBeforeProof, try)):
 		return true
 	}
-	g.stakeTargets()
+	if g.state.TargetRisk == 0 && (g.state.GuardRisk > 0 || g.guardsScreened()) {
+		g.stakeTargets()
+	}
 	g.stakeGuards()
 	if g.state.GuardRisk == 0 {
 		return try(g.targets, proving) || try(g.guards, spareGuard)

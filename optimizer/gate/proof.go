@@ -2,9 +2,9 @@ package gate
 
 import "math"
 
-// stakeTargets starts the targets' proof, once the guards are screened.
+// stakeTargets starts the targets' proof, unless it has started.
 func (g *Gate) stakeTargets() {
-	if g.state.TargetRisk > 0 || len(g.targets) == 0 || g.state.GuardRisk == 0 && !g.guardsScreened() {
+	if g.state.TargetRisk > 0 || len(g.targets) == 0 {
 		return
 	}
 	g.state.TargetRisk = stake(&g.stakes.Target, g.settings.Risk)
