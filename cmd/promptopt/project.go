@@ -62,8 +62,9 @@ func keyNames(cfg *configs.Config) []string {
 // compare setups.
 type rig struct {
 	*optimizer.Optimizer
-	cfg  *configs.Config
-	home string // the project's
+	cfg    *configs.Config
+	home   string // the project's
+	suites []suite.Suite
 	// unusable holds the reasons why some of its models cannot be called.
 	unusable []error
 	// commands are those of the suites that run in the scratch copies of shop.
@@ -95,9 +96,9 @@ func (p *project) rig() (*rig, error) {
 		if err != nil {
 			return nil, badInput(err)
 		}
-		r.Suites = append(r.Suites, suites...)
+		r.suites = append(r.suites, suites...)
 	}
-	for _, s := range r.Suites {
+	for _, s := range r.suites {
 		r.Evals = append(r.Evals, s.Evals...)
 	}
 	if len(r.Evals) == 0 {
@@ -159,7 +160,7 @@ func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error
 		if err := errors.Join(each.unusable...); err != nil {
 			return nil, badInput(err)
 		}
-		suites = append(suites, each.Suites...)
+		suites = append(suites, each.suites...)
 	}
 	pool := suite.NewPool(ctx, r.Concurrency, redact.FromEnv(os.Environ(), keyNames(r.cfg)...).String, suites...)
 	r.Pool = pool
