@@ -86,7 +86,7 @@ func (p *project) under(cfg *configs.Config) *project {
 // commandSuites loads the config's `suites`, after the rig's other evals.
 func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
 	taken := map[string]bool{}
-	for _, s := range r.suites {
+	for _, s := range r.Suites {
 		for _, e := range s.Evals {
 			taken[e.ID] = true
 		}
