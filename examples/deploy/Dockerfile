@@ -21,6 +21,7 @@ COPY --from=build /promptopt /usr/local/bin/
 USER 65534:65534
 ENV HOME=/tmp
 WORKDIR /project
-HEALTHCHECK CMD curl --fail --silent --header "Authorization: Bearer $PROMPTOPT_TOKEN" http://127.0.0.1:8642/healthz || exit 1
+# The token goes through a pipe, since any user can list a process's arguments.
+HEALTHCHECK CMD echo "Authorization: Bearer $PROMPTOPT_TOKEN" | curl --fail --silent --header @- http://127.0.0.1:8642/healthz || exit 1
 ENTRYPOINT ["promptopt"]
 CMD ["daemon"]

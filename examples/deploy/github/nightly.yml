@@ -1,4 +1,6 @@
 # Copy to .github/workflows/. Under Settings > Actions, allow workflows to create pull requests.
+# Set the repository variable PROMPTOPT_SOURCE to the git URL of promptopt's source,
+# and PROMPTOPT_REF to a tag or a whole commit hash, since that code gets your keys.
 name: promptopt nightly
 
 on:
@@ -25,7 +27,16 @@ jobs:
         with:
           go-version: stable
           cache: false
-      - run: go install github.com/promptopt/promptopt/cmd/promptopt@latest
+      - name: Install promptopt
+        env:
+          SOURCE: ${{ vars.PROMPTOPT_SOURCE }}
+          REF: ${{ vars.PROMPTOPT_REF }}
+        run: |
+          git init --quiet "$RUNNER_TEMP/promptopt"
+          cd "$RUNNER_TEMP/promptopt"
+          git fetch --depth 1 -- "${SOURCE:?set the variable PROMPTOPT_SOURCE}" "${REF:-HEAD}"
+          git checkout --quiet FETCH_HEAD
+          go install ./cmd/promptopt
 
       # The store holds transcripts, and any workflow of the repository can read
       # this cache, that of a pull request from a fork too.
