@@ -44,10 +44,9 @@ type Project struct {
 // Options are the parts that a night is made from.
 type Options struct {
 	Store *store.Store
-	// Dir is the user's own project. It is run only when no base branch can be had.
-	Dir string
-	// Open wires the project in a folder to Store.
-	Open func(ctx context.Context, dir string) (*Project, error)
+	// Open wires the project in a checkout of the base branch to Store. Given nil,
+	// when no base branch can be had, it wires the user's own.
+	Open func(ctx context.Context, base *git.Checkout) (*Project, error)
 	// Publisher is nil outside a git repository.
 	Publisher *pullrequest.Publisher
 	// Redact takes secrets out of the text of errors.
@@ -92,13 +91,12 @@ func Run(ctx context.Context, o Options) (review.NightReport, error) {
 }
 
 func (n *night) proceed(ctx context.Context) (err error) {
-	checkout := n.checkout(ctx)
-	dir := n.Dir
+	checkout, newest := n.checkout(ctx)
 	if checkout != nil {
 		defer checkout.Close()
-		dir, n.report.Commit = checkout.Dir(), checkout.Head
+		n.report.Commit = checkout.Head
 	}
-	if n.Project, err = n.Open(ctx, dir); err != nil {
+	if n.Project, err = n.Open(ctx, checkout); err != nil {
 		return err
 	}
 	defer n.Close()
@@ -106,7 +104,7 @@ func (n *night) proceed(ctx context.Context) (err error) {
 	if err := n.begin(); err != nil {
 		return err
 	}
-	if checkout != nil {
+	if newest {
 		n.findStack(ctx, checkout)
 	}
 	err = n.measure(ctx)
@@ -120,17 +118,37 @@ func (n *night) proceed(ctx context.Context) (err error) {
 	return err
 }
 
-// checkout returns the newest base branch, or nil if the work tree must do.
-func (n *night) checkout(ctx context.Context) *git.Checkout {
+// checkout returns the newest base branch. Failing that it returns the commit
+// that a night ran last, as nobody pulls a daemon's work tree, and its old prompt
+// would read as a fall in every eval fixed since. With nil, the work tree must do.
+func (n *night) checkout(ctx context.Context) (c *git.Checkout, newest bool) {
 	if n.Publisher == nil {
-		return nil
+		return nil, false
 	}
-	checkout, err := n.Publisher.Checkout(ctx)
-	if err != nil {
-		n.problem("The base branch could not be had, so the work tree was run and nothing was pushed: %v", err)
-		return nil
+	c, err := n.Publisher.Checkout(ctx)
+	if err == nil {
+		return c, true
 	}
-	return checkout
+	instead := "the work tree"
+	if last, _ := lastReport(n.Store); last.Commit != "" {
+		if c, _ = n.Publisher.Repo.Checkout(ctx, last.Commit); c != nil {
+			instead = "the last night's commit"
+		}
+	}
+	n.problem("The base branch could not be had, so %s was run and nothing was pushed: %v", instead, err)
+	return c, false
+}
+
+// lastReport returns that of the last night which came to an end, or a zero one.
+func lastReport(s *store.Store) (report review.NightReport, err error) {
+	nights, err := s.Nights(0)
+	for _, stored := range nights {
+		if len(stored.Summary) > 0 {
+			err = json.Unmarshal(stored.Summary, &report)
+			break
+		}
+	}
+	return report, err
 }
 
 // begin takes up a stopped night with what it has spent, or else starts one.

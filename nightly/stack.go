@@ -7,10 +7,8 @@ import (
 
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
-	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
-	"github.com/promptopt/promptopt/review/pullrequest"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -39,43 +37,9 @@ func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 	}
 }
 
-// advise tells the optimizer what people have said. An edit that was merged and
-// could be made again has been reverted, so it counts as declined.
-func (n *night) advise() error {
-	if err := pullrequest.Advise(n.Optimizer, n.Store); err != nil {
-		return err
-	}
-	requests, err := n.Store.Requests()
-	for _, r := range requests {
-		for _, f := range r.Fixes {
-			if r.State != store.RequestMerged {
-				break
-			}
-			edits := make([]prompts.Edit, len(f.Edits))
-			for i, e := range f.Edits {
-				edits[i] = prompts.Edit(e)
-			}
-			n.Optimizer.Declined = append(n.Optimizer.Declined, edits)
-		}
-	}
-	return err
-}
-
-// add stacks a fix, unless the whole that it makes has been rejected before:
-// all that was built on it would then be left out with it.
-func (n *night) add(out optimizer.Outcome) error {
-	tried, err := n.Store.Tried(out.Candidate.ID)
-	if err != nil || slices.ContainsFunc(tried, func(a optimizer.Attempt) bool {
-		return a.Target == "" && a.Base == n.Base.ID && a.Report.Verdict == gate.Rejected && a.At.After(out.Best.At)
-	}) {
-		return err
-	}
-	return n.stack.Add(out)
-}
-
-// waits reports that an eval's fix is on the stack.
+// waits reports that an eval's fix is on the stack, or in a request of its own.
 func (n *night) waits(id string) bool {
-	return slices.ContainsFunc(n.stacked(), func(a optimizer.Attempt) bool { return a.Target == id })
+	return n.stack != nil && (n.stack.Apart[id] != "" || n.stack.Fixed(id))
 }
 
 // top is the version that the next fix starts from.
@@ -108,7 +72,9 @@ func (n *night) publish(ctx context.Context) {
 		return
 	}
 	r, err := n.Publisher.Publish(ctx, n.stack, n)
-	n.report.Notes = append(n.report.Notes, r.Notes...)
+	for _, note := range r.Notes {
+		n.note("%s", note)
+	}
 	switch {
 	case err != nil:
 		n.problem("The fixes are stored, but could not be published; the next night tries again: %v", err)
@@ -122,7 +88,7 @@ func (n *night) publish(ctx context.Context) {
 	}
 }
 
-// Regate is for [pullrequest.Gate]. An eroded eval's fix keeps its higher goal.
+// Regate is for pullrequest.Gate. An eroded eval's fix keeps its higher goal.
 func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error) {
 	target, ok := n.eval(earlier.Target)
 	if !ok {
@@ -134,7 +100,7 @@ func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimi
 	})
 }
 
-// Check is for [pullrequest.Gate].
+// Check is for pullrequest.Gate.
 func (n *night) Check(ctx context.Context, base, changed prompts.Version) (optimizer.Outcome, error) {
 	return n.run("gating the fixes together against the base", 1, n.verified(func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
 		return o.Check(ctx, base, o.Evals, changed)

@@ -53,13 +53,9 @@ func (s *status) remember(n review.NightReport, ended time.Time) {
 
 // recall starts the status from the last stored night, so that a restart sets off no alert.
 func (d *Daemon) recall() error {
-	nights, err := d.Store.Nights(2)
-	for _, stored := range nights {
-		var n review.NightReport
-		if json.Unmarshal(stored.Summary, &n) == nil {
-			d.update(func(s *status) { s.remember(n, n.Started.Add(time.Duration(n.Cost.Seconds*float64(time.Second)))) })
-			break
-		}
+	n, err := lastReport(d.Store)
+	if n.N > 0 {
+		d.update(func(s *status) { s.remember(n, n.Started.Add(time.Duration(n.Cost.Seconds*float64(time.Second)))) })
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/pullrequest"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -123,7 +124,8 @@ func failed(searches []store.Run, attempts int) bool {
 func (n *night) fixAll(ctx context.Context) error {
 	targets, err := n.targets()
 	if err == nil {
-		err = n.advise()
+		// An edit that was merged and could be made again has been reverted.
+		err = pullrequest.Advise(n.Optimizer, n.Store, store.RequestMerged)
 	}
 	if err != nil {
 		return err
@@ -176,7 +178,7 @@ func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
 	}
 	n.report.Fixes, t.row.Action = append(n.report.Fixes, report), action(report)
 	if report.Ending == optimizer.Fixed && n.stack != nil {
-		return true, n.add(out)
+		return true, n.stack.Add(out)
 	}
 	return report.Ending != optimizer.Unsettled, nil
 }

@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -17,7 +18,7 @@ func (r Run) Markdown() string {
 	}
 	bullets(&b, "Notes", r.Notes)
 	if r.ID != "" {
-		fmt.Fprintf(&b, "\nRun %s on %s: %s.\n", code(r.ID), code(r.Model), prose(r.Cost.String()))
+		fmt.Fprintf(&b, "\nRun %s on %s: %s.\n", Code(r.ID), Code(r.Model), prose(r.Cost.String()))
 	}
 	return b.String()
 }
@@ -25,38 +26,47 @@ func (r Run) Markdown() string {
 func (c *Candidate) markdown(b *strings.Builder) {
 	if c.Diff.Unified != "" {
 		diff := Visible(c.Diff.Unified)
-		fmt.Fprintf(b, "\n%[1]sdiff\n%[2]s%[1]s\n", ticks(diff, 3), diff)
+		fmt.Fprintf(b, "\n%[1]sdiff\n%[2]s%[1]s\n", Ticks(diff, 3), diff)
 	}
 	open, folded := c.Fold()
-	table(b, open)
+	if len(open) > 0 {
+		b.WriteString("\n" + Table(open, Code, math.MaxInt))
+	}
 	if len(folded) > 0 {
 		fmt.Fprintf(b, "\n<details><summary>%s with no sign of a drop</summary>\n", Count(len(folded), "eval"))
-		table(b, folded)
-		b.WriteString("\n</details>\n")
+		b.WriteString("\n" + Table(folded, Code, math.MaxInt) + "\n</details>\n")
 	}
 	bullets(b, "Shown", c.Shown)
 	bullets(b, "Caveats", c.Caveats)
 }
 
-func table(b *strings.Builder, evals []Comparison) {
-	if len(evals) == 0 {
-		return
-	}
+// Table is a Markdown table of evals, which ends once it has passed room bytes.
+// code writes their ids.
+func Table(evals []Comparison, code func(string) string, room int) string {
 	cell := func(t Tally) string {
 		if aside := t.Aside(); aside != "" {
 			return t.Fraction() + " (" + aside + ")"
 		}
 		return t.Fraction()
 	}
-	b.WriteString("\n| eval | before | after | status |\n| --- | ---: | ---: | --- |\n")
-	for _, e := range evals {
-		status := e.Word()
-		if e.rank() < 3 {
-			status = "**" + status + "**"
+	var b strings.Builder
+	b.WriteString("| eval | passes before | passes after | verdict |\n| :-- | --: | --: | :-- |\n")
+	for i, e := range evals {
+		if b.Len() > room {
+			fmt.Fprintf(&b, "| and %d more | | | |\n", len(evals)-i)
+			break
 		}
-		fmt.Fprintf(b, "| %s | %s | %s | %s |\n", strings.ReplaceAll(code(e.ID), "|", `\|`), cell(e.Before), cell(e.After), status)
+		word := e.Word()
+		if e.rank() < 3 {
+			word = "**" + word + "**"
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", inCell(code(e.ID)), cell(e.Before), cell(e.After), word)
 	}
+	return b.String()
 }
+
+// inCell escapes the bars of a code span, which would end a table's cell even there.
+func inCell(span string) string { return strings.ReplaceAll(span, "|", `\|`) }
 
 func bullets(b *strings.Builder, title string, items []string) {
 	if len(items) > 0 {
@@ -88,17 +98,18 @@ func prose(text string) string {
 	return b.String()
 }
 
-func code(text string) string {
+// Code is text as a code span of one line.
+func Code(text string) string {
 	text = Line(text)
-	fence := ticks(text, 1)
+	fence := Ticks(text, 1)
 	if len(fence) > 1 || text == "" {
 		text = " " + text + " "
 	}
 	return fence + text + fence
 }
 
-// ticks returns a run of backticks that text does not hold.
-func ticks(text string, fewest int) string {
+// Ticks returns a run of backticks that text does not hold.
+func Ticks(text string, fewest int) string {
 	run := 0
 	for _, r := range text {
 		if run++; r != '`' {

@@ -127,17 +127,17 @@ func (n NightReport) Markdown() string {
 	if notable := n.Notable(); len(notable) > 0 {
 		b.WriteString("\n| eval | state | tonight | rate | |\n| --- | --- | ---: | ---: | --- |\n")
 		for _, e := range notable {
-			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", strings.ReplaceAll(code(e.ID), "|", `\|`), e.Condition,
+			fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", inCell(Code(e.ID)), e.Condition,
 				e.Tonight.Fraction(), e.Now.Percent(), prose(strings.Join(e.Remarks(), "; ")))
 		}
 	}
 	for _, r := range n.Fixed() {
-		fmt.Fprintf(&b, "\n### %s\n", code(r.Target))
+		fmt.Fprintf(&b, "\n### %s\n", Code(r.Target))
 		r.Candidate.markdown(&b)
 	}
 	bullets(&b, "Notes", n.Notes)
 	if n.Base != "" {
-		fmt.Fprintf(&b, "\nVersion %s on %s: %s.\n", code(n.Base), code(n.Model), prose(n.Cost.String()))
+		fmt.Fprintf(&b, "\nVersion %s on %s: %s.\n", Code(n.Base), Code(n.Model), prose(n.Cost.String()))
 	}
 	return b.String()
 }

@@ -32,8 +32,8 @@ type Request struct {
 	URL    string `json:"url,omitempty"`
 	// Foreign marks one that was published from another store, which has its evidence.
 	Foreign bool `json:"foreign,omitempty"`
-	// Separate marks one that later fixes are not stacked on.
-	Separate bool `json:"separate,omitempty"`
+	// Separate names the eval whose fix it holds alone. Others are not stacked on it.
+	Separate string `json:"separate,omitempty"`
 
 	// Push is what the branch is known to have been given.
 	Push
@@ -82,11 +82,6 @@ type Comment struct {
 
 // Live reports that the request still waits for a person.
 func (r Request) Live() bool { return r.State == RequestBranch || r.State == RequestOpen }
-
-// Holds reports that one of the request's commits gives a version.
-func (r Request) Holds(version string) bool {
-	return slices.ContainsFunc(r.Fixes, func(f RequestFix) bool { return f.Version == version })
-}
 
 // requests is keyed by branch.
 const requests table[Request] = "requests"

@@ -93,6 +93,9 @@ func (a *app) search(ctx context.Context, p *project, r *rig, base prompts.Versi
 		report.Applied, err = p.write(base.ID, report.Candidate.ID)
 	}
 	report.Next = a.afterFix(report)
+	if report.Ending == optimizer.Fixed && !f.apply && hasRemote(ctx, p.cfg) {
+		report.Next = append(report.Next, a.step("Open a pull request", a.withRigor("pr", report.Candidate.ID)...))
+	}
 	return a.conclude(report, err)
 }
 
@@ -161,12 +164,16 @@ func (a *app) afterFix(r review.Run) []review.Step {
 	return []review.Step{a.step("See each attempt", "show", r.ID)}
 }
 
-// toApply repeats --rigor, without which apply would gate the edit again.
-func (a *app) toApply(c *review.Candidate) []review.Step {
-	args := []string{"apply", c.ID}
+// withRigor repeats --rigor, without which a command would gate the edit again.
+func (a *app) withRigor(args ...string) []string {
 	if rigor := a.flags.Lookup("rigor"); rigor != nil && rigor.Changed {
-		args = append(args, "--rigor", rigor.Value.String())
+		return append(args, "--rigor", rigor.Value.String())
 	}
+	return args
+}
+
+func (a *app) toApply(c *review.Candidate) []review.Step {
+	args := a.withRigor("apply", c.ID)
 	if c.Verdict != gate.Accepted {
 		return []review.Step{a.step("Take it without proof", append(args, "--unproven")...)}
 	}

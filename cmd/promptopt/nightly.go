@@ -93,13 +93,20 @@ func (a *app) workNight(ctx context.Context, watch func(string) (func(optimizer.
 	// A daemon must hold nothing of a night that is over.
 	defer own.store.Close()
 	defer workshops.close()
-	o := nightly.Options{Store: own.store, Dir: own.cfg.Dir, Watch: watch, Redact: a.redact}
-	o.Open = func(ctx context.Context, dir string) (*nightly.Project, error) {
-		p, err := a.nightProject(ctx, own, dir)
-		if err != nil && dir != own.cfg.Dir {
+	o := nightly.Options{Store: own.store, Watch: watch, Redact: a.redact}
+	o.Open = func(ctx context.Context, base *git.Checkout) (*nightly.Project, error) {
+		if base == nil {
+			return nightProject(ctx, own)
+		}
+		p, err := a.baseProject(own, o.Publisher, base)
+		if err != nil {
+			return nil, err
+		}
+		wired, err := nightProject(ctx, p)
+		if err != nil {
 			err = fmt.Errorf("on the base branch, which a night runs: %w", err)
 		}
-		return p, err
+		return wired, err
 	}
 	var notes []string
 	if o.Publisher, notes, err = a.nightPublisher(ctx, own); err != nil {
@@ -127,22 +134,9 @@ func (a *app) nightPublisher(ctx context.Context, own *project) (p *pullrequest.
 	return p, nil, err
 }
 
-// nightProject wires the project in dir to the user's own store.
-func (a *app) nightProject(ctx context.Context, own *project, dir string) (*nightly.Project, error) {
-	path, err := configs.Find(dir)
-	if err != nil || filepath.Dir(path) != dir {
-		return nil, badInputf("there is no %s; commit it and push it", configs.FileName)
-	}
-	cfg, err := a.loadConfig(path)
-	if err != nil {
+func nightProject(ctx context.Context, p *project) (*nightly.Project, error) {
+	if err := needBudget(p.cfg); err != nil {
 		return nil, err
-	}
-	if err := needBudget(cfg); err != nil {
-		return nil, err
-	}
-	p := newProject(cfg, own.store)
-	if dir != own.cfg.Dir {
-		p.home = own.cfg.Dir
 	}
 	base, r, err := p.load()
 	if err != nil {
@@ -154,7 +148,7 @@ func (a *app) nightProject(ctx context.Context, own *project, dir string) (*nigh
 		return nil, err
 	}
 	return &nightly.Project{
-		Optimizer: r.Optimizer, Source: p.source, Base: base, Trials: cfg.Nightly.Trials, Close: stop,
+		Optimizer: r.Optimizer, Source: p.source, Base: base, Trials: p.cfg.Nightly.Trials, Close: stop,
 		Verify: sync.OnceValue(func() error { return r.verify(ctx, base, "") }),
 		Lock: func(base prompts.Version, target string) (func(), error) {
 			return p.lockFix(base, suite.Eval{ID: target})

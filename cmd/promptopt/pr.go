@@ -58,7 +58,14 @@ func (a *app) pr(ctx context.Context, id string, f prFlags) error {
 	if f.patch != "" || !inRepository(ctx, work) {
 		return a.patch(ctx, work, f, find)
 	}
-	return a.publish(ctx, work, f, func(*desk) (string, error) { return proposal.Target, nil }, find)
+	p, err := a.publisher(ctx, work)
+	if err != nil {
+		return err
+	}
+	if f.separate {
+		p.Separate = proposal.Target
+	}
+	return a.publish(ctx, work, p, f.yes, func(*desk) (string, error) { return proposal.Target, nil }, find)
 }
 
 // fixToRequest searches on the prompt and evals that the request will be merged
@@ -80,7 +87,11 @@ func (a *app) fixToRequest(ctx context.Context, work *project, name string, f fi
 	if !inRepository(ctx, work) {
 		return a.patch(ctx, work, prFlags{yes: f.yes}, find)
 	}
-	return a.publish(ctx, work, prFlags{yes: f.yes}, target, find)
+	p, err := a.publisher(ctx, work)
+	if err != nil {
+		return err
+	}
+	return a.publish(ctx, work, p, f.yes, target, find)
 }
 
 // inRepository is true too when the config asks for a forge, so that a
@@ -91,12 +102,7 @@ func inRepository(ctx context.Context, p *project) bool {
 }
 
 // publish adds the proposal that find gives for a target to the project's request.
-func (a *app) publish(ctx context.Context, work *project, f prFlags, target func(*desk) (string, error), find func(*desk) (optimizer.Outcome, error)) error {
-	p, err := a.publisher(ctx, work)
-	if err != nil {
-		return err
-	}
-	p.Separate = f.separate
+func (a *app) publish(ctx context.Context, work *project, p *pullrequest.Publisher, yes bool, target func(*desk) (string, error), find func(*desk) (optimizer.Outcome, error)) error {
 	if _, err := p.Sync(ctx); err != nil {
 		return err
 	}
@@ -105,7 +111,7 @@ func (a *app) publish(ctx context.Context, work *project, f prFlags, target func
 		return err
 	}
 	defer base.Close()
-	d, err := a.deskAt(ctx, work, p, base, f.yes)
+	d, err := a.deskAt(ctx, work, p, base, yes)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
@@ -28,17 +27,11 @@ type desk struct {
 
 // deskAt returns a desk for the project as the base branch has it.
 func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publisher, base *git.Checkout, yes bool) (*desk, error) {
-	path, err := baseConfig(base, p.Ref(p.Into))
+	project, err := a.baseProject(work, p, base)
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := a.loadConfig(path)
-	if err != nil {
-		return nil, fmt.Errorf("on %s: %w", p.Ref(p.Into), err)
-	}
-	cfg.PR = work.cfg.PR // whose token the base's suites must not see
-	d := &desk{app: a, project: newProject(cfg, work.store), yes: yes}
-	d.project.home = work.cfg.Dir
+	d := &desk{app: a, project: project, yes: yes}
 	if d.stack, err = p.Stack(ctx, base, d.project.source); err != nil {
 		return nil, err
 	}
@@ -52,6 +45,9 @@ func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publishe
 // stackUp adds what find gives to the stack, unless that has a fix for the target.
 func (d *desk) stackUp(ctx context.Context, target string, find func(*desk) (optimizer.Outcome, error)) error {
 	s := d.stack
+	if url := s.Apart[target]; url != "" {
+		return badInputf("a fix of %s waits in %s, a request of its own; `pr --separate` brings that up to date", target, url)
+	}
 	if s.Held == "" && s.Stale() {
 		// Checked here, since Restack would take bad input for a fix that no longer fits.
 		if err := d.rig.verify(ctx, s.Base, ""); err != nil {
@@ -59,7 +55,7 @@ func (d *desk) stackUp(ctx context.Context, target string, find func(*desk) (opt
 		}
 		d.app.err.Note(fmt.Sprintf("The prompt has changed on %s, so the edits that wait on %s go through the gate again.", s.Request.Into, s.Request.Branch))
 	}
-	if err := s.Restack(ctx, d); err != nil || s.Held != "" || slices.ContainsFunc(s.Fixes, func(a optimizer.Attempt) bool { return a.Target == target }) {
+	if err := s.Restack(ctx, d); err != nil || s.Held != "" || s.Fixed(target) {
 		return err
 	}
 	out, err := find(d)
@@ -93,6 +89,7 @@ func (d *desk) carry(ctx context.Context, proposal optimizer.Attempt) (none opti
 	if err := pullrequest.Allows(d.project.store, top, proposal.Edits); err != nil {
 		return none, err
 	}
+	defer d.holdTo(proposal)()
 	if proposal.Base == top.ID && proposal.Setup == d.rig.Setup() {
 		v, err := d.project.store.Version(proposal.Candidate)
 		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Fixed}, Best: &proposal, Candidate: v.Version}, err
@@ -110,7 +107,16 @@ func (d *desk) regate(ctx context.Context, base prompts.Version, earlier optimiz
 	if err != nil || target.ID != earlier.Target {
 		return optimizer.Outcome{}, badInputf("%s is not among the evals that it would be merged with; if it is new, commit and push it first", earlier.Target)
 	}
+	defer d.holdTo(earlier)()
 	return d.search(ctx, base, target, report, func() (optimizer.Outcome, error) { return d.rig.Regate(ctx, base, target, earlier) })
+}
+
+// holdTo takes on the higher goal that a night gave the fix of an eroded eval,
+// which would otherwise be found green without it.
+func (d *desk) holdTo(earlier optimizer.Attempt) (undo func()) {
+	was := d.rig.Gate.Green
+	d.rig.Gate.Green = max(was, earlier.Report.Settings.Green)
+	return func() { d.rig.Gate.Green = was }
 }
 
 func (d *desk) Check(ctx context.Context, base, changed prompts.Version) (out optimizer.Outcome, err error) {

@@ -14,8 +14,10 @@ import (
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/pullrequest"
+	"github.com/promptopt/promptopt/review/web"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite/command"
 )
@@ -33,15 +35,8 @@ func newPublisher(ctx context.Context, cfg *configs.Config, s *store.Store) (p *
 		return nil, at, badInput(err)
 	}
 	c := cfg.PR
-	p = &pullrequest.Publisher{
-		Store: s, Repo: repo, Host: git.Local{Repo: repo}, Into: c.Base, Transcripts: c.Transcripts,
-		Redactor: redact.FromEnv(os.Environ(), keyNames(cfg)...),
-	}
-	if cfg.Hooks.BeforePR != "" {
-		p.BeforeCommit = func(ctx context.Context, dir string) error {
-			return command.Hooks(cfg.Hooks).RunBeforePR(ctx, dir, c.TokenEnv)
-		}
-	}
+	p = &pullrequest.Publisher{Store: s, Repo: repo, Host: git.Local{Repo: repo}, Into: c.Base, Transcripts: c.Transcripts}
+	p.Redactor = redact.FromEnv(os.Environ(), keyNames(cfg)...)
 	remote := git.Remote{Repo: repo, Name: cmp.Or(c.Remote, "origin")}
 	address, err := repo.RemoteURL(ctx, remote.Name)
 	switch {
@@ -133,6 +128,44 @@ func examineBase(ctx context.Context, p *pullrequest.Publisher) (name, detail st
 		return "base", "", err
 	}
 	return "base", fmt.Sprintf("%s, at %.10s", p.Into, base.Head), nil
+}
+
+// baseProject returns the project in a checkout of the base branch, and gives
+// the publisher that project's hook.
+func (a *app) baseProject(work *project, p *pullrequest.Publisher, base *git.Checkout) (*project, error) {
+	path, err := baseConfig(base, p.Ref(p.Into))
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := a.loadConfig(path)
+	if err != nil {
+		return nil, fmt.Errorf("on %s: %w", p.Ref(p.Into), err)
+	}
+	cfg.PR = work.cfg.PR // whose token the base's suites must not see
+	p.Redactor = redact.FromEnv(os.Environ(), a.keyNames...)
+	if cfg.Hooks.BeforePR != "" {
+		p.BeforeCommit = func(ctx context.Context, dir string) error {
+			return command.Hooks(cfg.Hooks).RunBeforePR(ctx, dir, withheld(cfg)...)
+		}
+	}
+	project := newProject(cfg, work.store)
+	project.home = work.cfg.Dir
+	return project, nil
+}
+
+// withheld names the variables of promptopt's own secrets, which a project's code must not see.
+func withheld(cfg *configs.Config) []string {
+	return []string{cfg.PR.TokenEnv, nightly.WebhookEnv, web.TokenEnv}
+}
+
+// hasRemote reports that a request has somewhere to be pushed.
+func hasRemote(ctx context.Context, cfg *configs.Config) bool {
+	repo, err := git.Open(ctx, cfg.Dir)
+	if err != nil {
+		return false
+	}
+	address, _ := repo.RemoteURL(ctx, cmp.Or(cfg.PR.Remote, "origin"))
+	return address != ""
 }
 
 // baseConfig returns the path of the config in a checkout of the base branch.

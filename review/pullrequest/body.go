@@ -223,7 +223,7 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 	open, folded := c.Fold()
 	const dash = "A dash marks an eval that passed so steadily after the edit that it needed no trial before."
 	table := func(evals []review.Comparison) {
-		w.table(evals)
+		w.WriteString(review.Table(evals, w.code, w.room) + "\n")
 		if slices.ContainsFunc(evals, func(e review.Comparison) bool { return e.Before.IsZero() }) {
 			w.para("<sub>%s</sub>", dash)
 		}

@@ -13,7 +13,7 @@ import (
 // request whose it is, and which edits a person declines by closing it.
 type mark struct {
 	Project  string             `json:"project"`
-	Separate bool               `json:"separate,omitempty"`
+	Separate string             `json:"separate,omitempty"`
 	Fixes    []store.RequestFix `json:"fixes,omitempty"`
 }
 

@@ -37,11 +37,7 @@ func (p *page) fold(summary string, content func()) {
 }
 
 func (p *page) code(text string) string {
-	text = suite.Clip(review.Line(p.hide.String(text)), 200)
-	if fence := ticks(text, 1); len(fence) > 1 || text == "" {
-		return fence + " " + text + " " + fence
-	}
-	return "`" + text + "`"
+	return review.Code(suite.Clip(review.Line(p.hide.String(text)), 200))
 }
 
 // block indents the lines that GitLab could take for a quick action, a quote or
@@ -49,7 +45,7 @@ func (p *page) code(text string) string {
 func (p *page) block(language, text string) {
 	text = suite.Clip(review.Visible(strings.TrimRight(p.hide.String(text), "\n")), p.room)
 	text = regexp.MustCompile("(?m)^[/>`~]").ReplaceAllString(text, " $0")
-	p.para("%[1]s%[2]s\n%[3]s\n%[1]s", ticks(text, 3), language, text)
+	p.para("%[1]s%[2]s\n%[3]s\n%[1]s", review.Ticks(text, 3), language, text)
 }
 
 // quote is a block of prose, wrapped since forges do not wrap code.
@@ -69,14 +65,6 @@ func (p *page) diff(d review.Diff) {
 		b.WriteString(line + "\n")
 	}
 	p.block("diff", b.String())
-}
-
-// ticks returns a run of backticks that text does not hold.
-func ticks(text string, fewest int) string {
-	for _, run := range strings.FieldsFunc(text, func(r rune) bool { return r != '`' }) {
-		fewest = max(fewest, len(run)+1)
-	}
-	return strings.Repeat("`", fewest)
 }
 
 // bullets lists sentences of ours that name some of these evals.
@@ -104,29 +92,6 @@ func (p *page) bullets(heading string, sentences []string, evals []review.Compar
 			s = names.ReplaceAllStringFunc(strings.ToValidUTF8(s, "\uFFFD"), p.code)
 		}
 		p.WriteString("- " + s + "\n")
-	}
-	p.WriteString("\n")
-}
-
-func (p *page) table(evals []review.Comparison) {
-	cell := func(t review.Tally) string {
-		if aside := t.Aside(); aside != "" {
-			return t.Fraction() + " (" + aside + ")"
-		}
-		return t.Fraction()
-	}
-	end := p.Len() + p.room
-	p.WriteString("| eval | passes before | passes after | verdict |\n| :-- | --: | --: | :-- |\n")
-	for i, e := range evals {
-		if p.Len() > end {
-			fmt.Fprintf(p, "| and %d more | | | |\n", len(evals)-i)
-			break
-		}
-		word := e.Word()
-		if e.Target {
-			word = "**" + word + "**"
-		}
-		fmt.Fprintf(p, "| %s | %s | %s | %s |\n", strings.ReplaceAll(p.code(e.ID), "|", `\|`), cell(e.Before), cell(e.After), word)
 	}
 	p.WriteString("\n")
 }

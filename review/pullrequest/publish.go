@@ -119,7 +119,7 @@ func (p *Publisher) publish(ctx context.Context, s *Stack, g Gate) (Action, erro
 // refresh makes sure that the stack's request is still the one that waits, as
 // hours may have passed.
 func (p *Publisher) refresh(ctx context.Context, s *Stack) error {
-	if _, err := p.sync(ctx); err != nil || p.Separate {
+	if _, err := p.sync(ctx); err != nil {
 		return err
 	}
 	r, err := p.waiting()
@@ -158,6 +158,13 @@ func (p *Publisher) push(ctx context.Context, s *Stack, check string) error {
 	}
 	for i := from; i < len(s.Fixes); i++ {
 		if err := p.commit(ctx, s, c, i); err != nil {
+			return err
+		}
+	}
+	// A hook can take minutes. A fix that is pushed to a request which has ended
+	// would count as merged or declined, though nobody saw it.
+	if p.BeforeCommit != nil && r.Number != 0 {
+		if err := p.refresh(ctx, s); err != nil {
 			return err
 		}
 	}

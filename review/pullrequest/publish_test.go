@@ -223,3 +223,49 @@ func TestARequestThatEndedLongAgoIsStillFollowed(t *testing.T) {
 		t.Errorf("changed: %+v", changed)
 	}
 }
+
+func TestASeparateRequestIsNotDoubled(t *testing.T) {
+	w := newWorld(t)
+	w.Separate = "a"
+	w.server.Fail(forgetest.Fault{Method: "POST", Status: 500})
+	if _, err := w.publish(w.add(w.stack(), "a")); err == nil {
+		t.Fatal("no fault")
+	}
+	for _, want := range []Action{Opened, Nothing} {
+		if r := must(w.publish(w.stack())); r.Action != want || len(r.Targets) != 1 {
+			t.Errorf("got %+v, want %s", r, want)
+		}
+	}
+	w.want("Fix a in the prompt", "Fix a in the prompt")
+	for _, w.Separate = range []string{"b", ""} {
+		if s := w.stack(); s.Fixed("a") || (s.Apart["a"] != "") != (w.Separate == "") {
+			t.Errorf("apart from %q, the stack is %+v", w.Separate, s)
+		}
+	}
+}
+
+func TestARequestThatIsClosedDuringTheHookGetsNoCommit(t *testing.T) {
+	w := newWorld(t)
+	must(w.publish(w.add(w.stack(), "a")))
+	w.BeforeCommit = func(context.Context, string) error {
+		w.server.Change(1, func(p *forgetest.Pull) { p.State = "closed" })
+		return nil
+	}
+	if _, err := w.publish(w.add(w.stack(), "b")); !errors.Is(err, ErrMoved) {
+		t.Errorf("got %v", err)
+	}
+	w.server.Change(1, func(p *forgetest.Pull) { p.State = "open" })
+	w.want("Fix a in the prompt", "Fix a in the prompt")
+}
+
+func TestAnotherRequestFromTheBranchIsNotTakenForOurs(t *testing.T) {
+	w := newWorld(t)
+	r := must(w.publish(w.add(w.stack(), "a")))
+	w.server.Add(forgetest.Pull{State: "open", Branch: r.Branch, Into: "release"})
+	for changedLast := 1; changedLast <= 2; changedLast++ {
+		w.server.Change(changedLast, func(*forgetest.Pull) {})
+		if got := w.stack().Request; got.Number != 1 || got.Into != "main" {
+			t.Errorf("got %+v", got)
+		}
+	}
+}

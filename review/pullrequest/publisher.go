@@ -39,8 +39,8 @@ type Publisher struct {
 	Forge forge.Forge
 	// Into is the base branch. If it is empty, Checkout sets it to the host's default.
 	Into string
-	// Separate gives a stack a request of its own, whatever else is open.
-	Separate bool
+	// Separate, if set, names an eval whose fix has a request of its own, whatever else is open.
+	Separate string
 	// Transcripts puts whole transcripts in a body, and not only the names of tools.
 	Transcripts bool
 	Redactor    *redact.Redactor

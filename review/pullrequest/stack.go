@@ -39,6 +39,8 @@ type Stack struct {
 	Request store.Request
 	// Held, unless empty, is a sentence on why nothing can be added for now.
 	Held string
+	// Apart has, by eval, the address of another open request that fixes it.
+	Apart map[string]string
 
 	store  *store.Store
 	source *prompts.Source
@@ -63,6 +65,9 @@ func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *promp
 	}
 	defer release()
 	s := &Stack{Base: v, store: p.Store, source: source}
+	if s.Apart, err = p.apart(); err != nil {
+		return nil, err
+	}
 	r, err := p.waiting()
 	switch {
 	case err != nil || r.Branch == "":
@@ -95,11 +100,23 @@ func (p *Publisher) waiting() (store.Request, error) {
 	all, err := p.Store.Requests()
 	var found store.Request
 	for _, r := range all {
-		if r.Live() && r.Into == p.Into && !r.Separate && !p.Separate && (found.Branch == "" || found.Number == 0 && r.Number != 0) {
+		if r.Live() && r.Into == p.Into && r.Separate == p.Separate && (found.Branch == "" || found.Number == 0 && r.Number != 0) {
 			found = r
 		}
 	}
 	return found, err
+}
+
+// apart returns, by eval, the other open requests that were made for one fix alone.
+func (p *Publisher) apart() (map[string]string, error) {
+	all, err := p.Store.Requests()
+	urls := map[string]string{}
+	for _, r := range all {
+		if r.Separate != "" && p.Separate == "" && r.State == store.RequestOpen && r.Into == p.Into {
+			urls[r.Separate] = r.URL
+		}
+	}
+	return urls, err
 }
 
 // fate tells from git what became of a branch that no forge speaks for.
@@ -172,6 +189,11 @@ func (s *Stack) Top() prompts.Version {
 		return s.Base
 	}
 	return s.versions[len(s.versions)-1]
+}
+
+// Fixed reports that one of the stack's fixes is for an eval.
+func (s *Stack) Fixed(target string) bool {
+	return slices.ContainsFunc(s.Fixes, func(a optimizer.Attempt) bool { return a.Target == target })
 }
 
 // Stale reports that Restack has work to do.
@@ -249,7 +271,8 @@ func (s *Stack) note(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
-// Add stacks the proposal of a run that ended Fixed on Top.
+// Add stacks the proposal of a run that ended Fixed on Top. It leaves out one
+// whose whole has been rejected, as all that was built on it would go with it.
 func (s *Stack) Add(out optimizer.Outcome) error {
 	switch a := out.Best; {
 	case s.Held != "":
@@ -262,6 +285,14 @@ func (s *Stack) Add(out optimizer.Outcome) error {
 	if err := Allows(s.store, s.Top(), out.Best.Edits); err != nil {
 		return err
 	}
+	whole, err := s.rejected(*out.Best)
+	switch {
+	case err != nil:
+		return err
+	case len(whole.Attempts) > 0:
+		s.leaveOut(*out.Best, whole)
+		return nil
+	}
 	return s.push(*out.Best)
 }
 
@@ -272,7 +303,11 @@ func (s *Stack) published() bool { return !s.rebuilt && len(s.Fixes) == len(s.Re
 // did. While the whole does not hold, it drops the newest fix.
 func (s *Stack) vouch(ctx context.Context, g Gate) (run string, err error) {
 	for len(s.Fixes) > 1 && !s.published() {
-		out, err := s.check(ctx, g)
+		last := len(s.Fixes) - 1
+		out, err := s.rejected(s.Fixes[last])
+		if err == nil && len(out.Attempts) == 0 {
+			out, err = g.Check(ctx, s.Base, s.Top())
+		}
 		switch {
 		case err != nil:
 			return "", err
@@ -282,23 +317,24 @@ func (s *Stack) vouch(ctx context.Context, g Gate) (run string, err error) {
 			s.holdUnfinished()
 			return "", nil
 		}
-		last := len(s.Fixes) - 1
-		s.note("The fix of %s was left out: with it, the whole is %s against the base.", s.Fixes[last].Target, verdict(out))
+		s.leaveOut(s.Fixes[last], out)
 		s.Fixes, s.versions = s.Fixes[:last], s.versions[:last]
 	}
 	return "", nil
 }
 
-// check spends nothing on a whole that was rejected since its newest fix was accepted.
-func (s *Stack) check(ctx context.Context, g Gate) (optimizer.Outcome, error) {
-	tried, err := s.store.Tried(s.Top().ID)
-	if err != nil {
-		return optimizer.Outcome{}, err
-	}
+func (s *Stack) leaveOut(fix optimizer.Attempt, whole optimizer.Outcome) {
+	s.note("The fix of %s was left out: with it, the whole is %s against the base.", fix.Target, verdict(whole))
+}
+
+// rejected returns the check that has rejected a fix's version against the base
+// since the fix was accepted. Without one, the outcome has no attempt.
+func (s *Stack) rejected(fix optimizer.Attempt) (optimizer.Outcome, error) {
+	tried, err := s.store.Tried(fix.Candidate)
 	for _, a := range tried {
-		if a.Target == "" && a.Base == s.Base.ID && a.Report.Verdict == gate.Rejected && a.At.After(s.Fixes[len(s.Fixes)-1].At) {
-			return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Regressed}, Attempts: []optimizer.Attempt{a}}, nil
+		if a.Target == "" && a.Base == s.Base.ID && a.Report.Verdict == gate.Rejected && a.At.After(fix.At) {
+			return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Regressed}, Attempts: []optimizer.Attempt{a}}, err
 		}
 	}
-	return g.Check(ctx, s.Base, s.Top())
+	return optimizer.Outcome{}, err
 }

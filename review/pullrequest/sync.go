@@ -80,6 +80,10 @@ func (p *Publisher) survey(ctx context.Context) ([]store.Request, map[string]for
 	unknown := maps.Clone(seen)
 	for _, r := range records {
 		delete(unknown, r.Branch)
+		// Anyone can open a second request from the same branch, into another.
+		if i := slices.IndexFunc(listed, func(f forge.Request) bool { return f.Number == r.Number && f.Branch == r.Branch }); i >= 0 && listed[i].State == forge.Open {
+			seen[r.Branch] = listed[i]
+		}
 		if _, ok := seen[r.Branch]; ok || r.State != store.RequestOpen {
 			continue
 		}
@@ -149,14 +153,15 @@ func top(r store.Request) string {
 	return r.Fixes[len(r.Fixes)-1].Version
 }
 
-// Advise gives an optimizer the edits that people declined, and their latest comments.
-func Advise(o *optimizer.Optimizer, s *store.Store) error {
+// Advise gives an optimizer the edits that people declined, and their latest
+// comments. The edits of requests in the further states count as declined too.
+func Advise(o *optimizer.Optimizer, s *store.Store, further ...store.RequestState) error {
 	requests, err := s.Requests()
 	o.Declined, o.Comments = nil, nil
 	var comments []store.Comment
 	for _, r := range requests {
 		comments = append(comments, r.Comments...)
-		if r.State == store.RequestClosed {
+		if r.State == store.RequestClosed || slices.Contains(further, r.State) {
 			for _, f := range r.Fixes {
 				o.Declined = append(o.Declined, editsOf(f))
 			}
