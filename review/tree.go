@@ -55,6 +55,31 @@ func LoadNodes(s *store.Store, scope Scope, skip, limit int) ([]Node, error) {
 	return nodes, nil
 }
 
+// LoadWaiting lists those of the latest five proposals that a person has yet to
+// decide on: each is in a live request, or in none and made on the head.
+func LoadWaiting(s *store.Store) (waiting []Node, err error) {
+	proposals, err := s.Proposals(5)
+	if err != nil {
+		return nil, err
+	}
+	moves, err := s.Moves(0)
+	if err != nil || len(moves) == 0 {
+		return nil, err
+	}
+	requests, err := s.RequestsByVersion()
+	for _, a := range proposals {
+		waits := a.Base == moves[0].Version
+		if r, sent := requests[a.Candidate]; sent {
+			waits = r.Live()
+		}
+		applied := slices.ContainsFunc(moves, func(m store.Move) bool { return m.Version == a.Candidate })
+		if waits && !applied && !slices.ContainsFunc(waiting, func(n Node) bool { return n.ID == a.Candidate }) {
+			waiting = append(waiting, Node{ID: a.Candidate, Parent: a.Base, At: a.At, State: Proposed, Gist: gist(a.Edits), Target: a.Target, Reason: a.Reason})
+		}
+	}
+	return waiting, err
+}
+
 func storedIn(s *store.Store, scope Scope, moves []store.Move, skip, limit int) ([]optimizer.Node, error) {
 	if scope == Candidates {
 		all, err := s.Versions(skip + limit)

@@ -1,10 +1,20 @@
+//go:build unix
+
 package web
 
 import (
 	"net/http"
+	"syscall"
 	"testing"
 	"time"
 )
+
+// cpu covers all threads, and is what to go by on a machine that is busy with other work.
+func cpu() time.Duration {
+	var u syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &u))
+	return time.Duration(u.Utime.Nano() + u.Stime.Nano())
+}
 
 func BenchmarkPagesOfAYearOf1000Evals(b *testing.B) {
 	s := newYear(b)
@@ -25,15 +35,13 @@ func BenchmarkPagesOfAYearOf1000Evals(b *testing.B) {
 		{"fix-run", "/runs/" + s.fixRun},
 	} {
 		b.Run(c[0], func(b *testing.B) {
-			var slowest time.Duration
+			start := cpu()
 			for b.Loop() {
-				start := time.Now()
 				if w := get(h, c[1]); w.Code != http.StatusOK {
 					b.Fatalf("%d: %s", w.Code, w.Body)
 				}
-				slowest = max(slowest, time.Since(start))
 			}
-			b.ReportMetric(float64(slowest.Milliseconds()), "slowest-ms")
+			b.ReportMetric(1000*(cpu()-start).Seconds()/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -14,10 +14,8 @@ import (
 const recentDays = 90
 
 type suitePage struct {
-	Latest *review.Run
-	Days   int
-	// Waiting are the latest proposals that are in an open request, or else were
-	// made on the current prompt.
+	Latest  *review.Run
+	Days    int
 	Waiting []review.Node
 	Total   int
 	Filters []filter
@@ -59,7 +57,7 @@ func (p Project) suite(r *http.Request) (page, error) {
 		return d.State != "" && s.Condition != d.State ||
 			slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(s.ID), word) })
 	}))
-	d.Waiting, err = p.waiting()
+	d.Waiting, err = review.LoadWaiting(p.Store)
 	return page{template: "suite", Section: "suite", Title: "Suite", Data: d}, err
 }
 
@@ -72,24 +70,6 @@ func filtersOf(standings []review.Standing) (filters []filter) {
 		filters[len(filters)-1].Count++
 	}
 	return filters
-}
-
-func (p Project) waiting() ([]review.Node, error) {
-	head, err := p.Store.Head()
-	if err != nil {
-		return nil, err
-	}
-	requests, err := p.Store.RequestsByVersion()
-	if err != nil {
-		return nil, err
-	}
-	nodes, err := review.LoadNodes(p.Store, review.Proposals, 0, 5)
-	return slices.DeleteFunc(nodes, func(n review.Node) bool {
-		if r, sent := requests[n.ID]; sent {
-			return n.State != review.Proposed || !r.Live()
-		}
-		return n.State != review.Proposed || n.Parent != head
-	}), err
 }
 
 type evalPage struct {
