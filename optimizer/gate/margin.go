@@ -7,12 +7,14 @@ type marginPlan struct {
 	bets [2]bet
 	// growth is the evidence that a trial is expected to add.
 	growth float64
+	// oneSided is set when a trial of the old prompt would tell next to nothing.
+	oneSided bool
 }
 
 // planMargin bets against the rates on the null's boundary that are hardest to
 // tell from the likely ones: those where a trial on either side tells as much.
-// For a steady guard they are next to 1, and the old prompt's bet is then so
-// large that its turn never comes. The candidate's rate is taken as at most surest.
+// For a steady guard there are none, and the old prompt is left alone.
+// The candidate's rate is taken as at most surest.
 func planMargin(rates [2]float64, margin, surest float64) marginPlan {
 	const edge = 1e-4
 	old, candidate := min(max(rates[Old], 2*edge), 1-2*edge), min(max(rates[New], 2*edge), surest)
@@ -29,9 +31,11 @@ func planMargin(rates [2]float64, margin, surest float64) marginPlan {
 		}
 	}
 	p := (low + high) / 2
+	onOld, onNew := divergence(old, p), divergence(candidate, p-margin)
 	return marginPlan{
-		bets:   [2]bet{likelihoodRatio(Old, old, p), likelihoodRatio(New, candidate, p-margin)},
-		growth: max(divergence(old, p), divergence(candidate, p-margin)),
+		bets:     [2]bet{likelihoodRatio(Old, old, p), likelihoodRatio(New, candidate, p-margin)},
+		growth:   max(onOld, onNew),
+		oneSided: onOld < onNew/2,
 	}
 }
 
@@ -47,7 +51,7 @@ func (m marginPlan) side(k *Book) Side {
 		return max(ahead*(1-m.bets[Old].pivot), -ahead*m.bets[New].pivot)
 	}
 	ahead := k.Sides[New].Bet - k.Sides[Old].Bet
-	if charge(ahead-m.bets[Old].size) < charge(ahead+m.bets[New].size) {
+	if !m.oneSided && charge(ahead-m.bets[Old].size) < charge(ahead+m.bets[New].size) {
 		return Old
 	}
 	return New

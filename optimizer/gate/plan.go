@@ -33,15 +33,16 @@ func (g *Gate) Fill(full func() bool, take func(Trial) bool) {
 }
 
 // Pad offers further trials of the candidate, one for each eval, where a batch
-// has room for them at little cost. The guards' go to the screen. The targets'
-// proof, which needs the most batches, starts without waiting for that.
+// has room for them at little cost. They let the screen see smaller drops, and
+// stop once the proofs alone call for batches. The targets' proof, which needs
+// the most batches, starts without waiting for the screen.
 func (g *Gate) Pad(take func(Trial) bool) {
 	if g.ended == nil && g.TargetsScreened() {
 		g.stakeTargets()
 		g.try(g.targets, proving, take)
 	}
 	for _, e := range g.guards {
-		if g.ended == nil && g.state.GuardRisk == 0 && e.flying[New] == 0 {
+		if g.ended == nil && (g.state.GuardRisk == 0 || !all(g.targets, cleared)) && e.flying[New] == 0 {
 			g.start(e, New, take)
 		}
 	}
