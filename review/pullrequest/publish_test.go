@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -258,12 +259,20 @@ func TestARequestThatIsClosedDuringTheHookGetsNoCommit(t *testing.T) {
 	w.want("Fix a in the prompt", "Fix a in the prompt")
 }
 
+// reversed lists requests in the other order, as GitLab does when the older has changed last.
+type reversed struct{ forge.Forge }
+
+func (f reversed) Requests(ctx context.Context, q forge.Query) ([]forge.Request, error) {
+	listed, err := f.Forge.Requests(ctx, q)
+	slices.Reverse(listed)
+	return listed, err
+}
+
 func TestAnotherRequestFromTheBranchIsNotTakenForOurs(t *testing.T) {
 	w := newWorld(t)
 	r := must(w.publish(w.add(w.stack(), "a")))
 	w.server.Add(forgetest.Pull{State: "open", Branch: r.Branch, Into: "release"})
-	for changedLast := 1; changedLast <= 2; changedLast++ {
-		w.server.Change(changedLast, func(*forgetest.Pull) {})
+	for _, w.Forge = range []forge.Forge{w.Forge, reversed{w.Forge}} {
 		if got := w.stack().Request; got.Number != 1 || got.Into != "main" {
 			t.Errorf("got %+v", got)
 		}
