@@ -62,9 +62,8 @@ func keyNames(cfg *configs.Config) []string {
 // compare setups.
 type rig struct {
 	*optimizer.Optimizer
-	cfg    *configs.Config
-	home   string // the project's
-	suites []suite.Suite
+	cfg  *configs.Config
+	home string // the project's
 	// unusable holds the reasons why some of its models cannot be called.
 	unusable []error
 	// commands are those of the suites that run in the scratch copies of shop.
@@ -96,9 +95,9 @@ func (p *project) rig() (*rig, error) {
 		if err != nil {
 			return nil, badInput(err)
 		}
-		r.suites = append(r.suites, suites...)
+		r.Suites = append(r.Suites, suites...)
 	}
-	for _, s := range r.suites {
+	for _, s := range r.Suites {
 		r.Evals = append(r.Evals, s.Evals...)
 	}
 	if len(r.Evals) == 0 {
@@ -113,10 +112,11 @@ func (r *rig) nativeSuites() ([]suite.Suite, error) {
 	if c.Evals.IsZero() {
 		return nil, nil
 	}
+	saved, _ := newProject(c, nil).prompt() // whoever needs the prompt reports on it
 	var suites []suite.Suite
 	for i, e := range append([]llm.Endpoint{c.Agent.Endpoint}, c.Models...) {
 		o := native.Options{
-			Dir: c.Dir, Evals: c.Evals, Tools: c.Agent.Tools,
+			Dir: c.Dir, Evals: c.Evals, Tools: c.Agent.Tools, Prompt: saved,
 			ModelIdentity: e.Identity(), JudgeIdentity: c.Judge.Identity(),
 			MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Execute: c.Agent.Execute,
 		}
@@ -160,7 +160,7 @@ func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error
 		if err := errors.Join(each.unusable...); err != nil {
 			return nil, badInput(err)
 		}
-		suites = append(suites, each.suites...)
+		suites = append(suites, each.Suites...)
 	}
 	pool := suite.NewPool(ctx, r.Concurrency, redact.FromEnv(os.Environ(), keyNames(r.cfg)...).String, suites...)
 	r.Pool = pool

@@ -15,6 +15,7 @@ import (
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/sandbox"
 	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/agent"
 	"github.com/promptopt/promptopt/suite/external"
@@ -33,6 +34,8 @@ type Options struct {
 	Dir string
 	// Evals and Tools are the config's `evals` and `agent.tools`.
 	Evals, Tools yamlfile.Node
+	// Prompt is any version. The descriptions among its parts are left out of fingerprints.
+	Prompt prompts.Version
 	// An identity names a model with the settings that change its answers.
 	Model         llm.Model
 	ModelIdentity string
@@ -55,7 +58,7 @@ func Load(o Options) (suite.Suite, error) {
 	if o.Judge == nil {
 		o.Judge, o.JudgeIdentity = o.Model, o.ModelIdentity
 	}
-	tools, toolsErr := loadTools(o.Dir, o.Tools)
+	tools, toolsErr := loadTools(o.Dir, o.Tools, o.Prompt)
 	if o.External != nil {
 		tools = &toolset{external: o.External}
 		o.ModelIdentity += o.External.Identity()
@@ -64,9 +67,12 @@ func Load(o Options) (suite.Suite, error) {
 	if err := errors.Join(toolsErr, evalsErr); err != nil {
 		return suite.Suite{}, firstErrors(err)
 	}
+	if _, _, err := tools.describe(tools.tools, o.Prompt); err != nil {
+		return suite.Suite{}, err
+	}
 	r := &runner{
 		agent:    agent.Agent{Model: o.Model, MaxSteps: o.MaxSteps, TimeLimit: o.TimeLimit},
-		external: o.External, judge: o.Judge, toolFiles: tools.files, evals: make(map[string]*eval, len(evals)),
+		external: o.External, judge: o.Judge, tools: tools, evals: make(map[string]*eval, len(evals)),
 	}
 	if o.Execute {
 		var err error

@@ -278,20 +278,49 @@ func TestJudgeIsAskedLast(t *testing.T) {
 }
 
 func TestToolDescriptionAsPromptPart(t *testing.T) {
-	m := script()
-	s, err := load(t, Options{Model: m}, "{evals: ., tools: t.json}", map[string]string{
-		"e.yaml": `{id: a, input: go, expect: {reply: done}}`,
-		"t.json": `[{"type":"function","function":{"name":"get","description":"old","parameters":{"type":"object","properties":{"z":{},"A":{}}}}}]`,
-	})
-	if err != nil {
-		t.Fatal(err)
+	const tool = `{"name": "get", "description": "old", "parameters": {"type": "object", "properties": {"id": {"description": "A number."}}}}`
+	for _, c := range []struct{ file, text, key string }{
+		{"t.json", `[` + tool + `]`, "[*].description"},
+		{"t.json", `[{"type": "function", "function": ` + tool + `}]`, "[0].function.description"},
+		{"t.yaml", `tools: [` + tool + `]`, "tools[get].description"},
+		{"t.yaml", tool, "description"},
+		{"promptopt.yaml", `agent: {tools: [` + tool + `]}`, "agent.tools[*].description"},
+	} {
+		dir, m := t.TempDir(), script()
+		files := map[string]string{"system.md": "Be brief.", "e.yaml": `{id: a, input: go, expect: {reply: done}}`, "promptopt.yaml": "agent: {tools: " + c.file + "}"}
+		files[c.file] = c.text
+		for name, text := range files {
+			equal(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600), nil)
+		}
+		open := func(specs ...prompts.Spec) (suite.Suite, prompts.Version, error) {
+			config, _ := yamlfile.Read(filepath.Join(dir, "promptopt.yaml"), "promptopt.yaml")
+			v, err := prompts.NewSource(append(specs, prompts.Spec{File: "system.md"})).Read(dir)
+			equal(t, err, nil)
+			s, err := Load(Options{Dir: dir, Evals: yamlfile.Literal("evals", "e.yaml"), Tools: config.Get("agent").Get("tools"), Model: m, Prompt: v})
+			return s, v, err
+		}
+		spec := prompts.Spec{File: c.file, Key: c.key}
+		before, base, err := open(spec)
+		equal(t, err, nil)
+		fixedBefore, _, _ := open()
+		candidate, _ := base.Apply([]prompts.Edit{{Find: "old", Replace: "new"}})
+		for _, v := range []prompts.Version{candidate, base} {
+			equal(t, before.Runner.Run(t.Context(), []suite.Request{{Eval: "a", Prompt: v}}, func(suite.Result) {}), nil)
+		}
+		equal(t, []string{m.requests[0].Messages[0].Content, m.requests[0].Tools[0].Description, m.requests[1].Tools[0].Description}, []string{"Be brief.", "new", "old"})
+
+		// The edit, once applied, changes fingerprints only if the description is not the prompt's.
+		equal(t, prompts.NewSource([]prompts.Spec{spec, {File: "system.md"}}).Write(dir, candidate), nil)
+		after, _, _ := open(spec)
+		fixedAfter, _, _ := open()
+		equal(t, after.Evals[0].Fingerprint, before.Evals[0].Fingerprint)
+		equal(t, fixedAfter.Evals[0].Fingerprint == fixedBefore.Evals[0].Fingerprint, false)
+
+		spec.Key = strings.TrimSuffix(c.key, "description") + "parameters.properties.id.description"
+		if _, _, err := open(spec); err == nil || !strings.Contains(err.Error(), "no tool's description") {
+			t.Errorf("%s gave %v", spec.Key, err)
+		}
 	}
-	v := prompts.New(prompt.Parts[0], prompts.Part{Name: "t.json#get", Text: "new"})
-	equal(t, s.Runner.Run(t.Context(), []suite.Request{{Eval: "a", Prompt: v}}, func(suite.Result) {}), nil)
-	run(t, s)
-	equal(t, m.requests[0].Messages[0].Content, "Be brief.")
-	equal(t, m.requests[0].Tools, []llm.Tool{{Name: "get", Description: "new", Parameters: []byte(`{"type":"object","properties":{"z":{},"A":{}}}`)}})
-	equal(t, m.requests[1].Tools[0].Description, "old")
 }
 
 func BenchmarkOneCallTrial(b *testing.B) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -18,11 +17,11 @@ import (
 )
 
 type runner struct {
-	agent     agent.Agent
-	external  *external.Agent
-	judge     llm.Model
-	toolFiles []string
-	evals     map[string]*eval
+	agent    agent.Agent
+	external *external.Agent
+	judge    llm.Model
+	tools    *toolset
+	evals    map[string]*eval
 }
 
 // Run makes the trials one after another.
@@ -61,26 +60,11 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 	return nil
 }
 
-// scenario joins an eval and a version. A part named "TOOLS-FILE#TOOL" is that
-// tool's description; the other parts are the system prompt.
-func (r *runner) scenario(e *eval, v prompts.Version) (agent.Scenario, error) {
-	s := agent.Scenario{Input: e.input, Tools: e.tools, Answers: e.answers, Settled: e.expect.Settled}
-	var system prompts.Version
-	for _, part := range v.Parts {
-		file, name, isRegion := strings.Cut(part.Name, "#")
-		if !isRegion || !slices.Contains(r.toolFiles, file) {
-			system.Parts = append(system.Parts, part)
-			continue
-		}
-		i := slices.IndexFunc(s.Tools, func(t agent.Tool) bool { return t.Name == name })
-		if i < 0 {
-			return s, fmt.Errorf("the prompt has the part %q, but no tool is named %q", part.Name, name)
-		}
-		s.Tools = slices.Clone(s.Tools)
-		s.Tools[i].Description = part.Text
-	}
-	s.System = system.Text()
-	return s, nil
+// scenario joins an eval and a version.
+func (r *runner) scenario(e *eval, v prompts.Version) (s agent.Scenario, err error) {
+	s = agent.Scenario{Input: e.input, Answers: e.answers, Settled: e.expect.Settled}
+	s.Tools, s.System, err = r.tools.describe(e.tools, v)
+	return s, err
 }
 
 // trial plays and grades. The result has a Reason if the agent failed.

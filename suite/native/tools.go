@@ -9,6 +9,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/suggest"
 	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite/agent"
 	"github.com/promptopt/promptopt/suite/expect"
 	"github.com/promptopt/promptopt/suite/external"
@@ -21,20 +22,23 @@ type toolset struct {
 	params expect.Tools
 	// files names the files that declare tools.
 	files []string
-	// content is a hash of all in the tools that decides a trial.
+	// content is a hash of all in the tools that decides a trial, less what the prompt holds.
 	content string
+	// described gives the index of a tool by the name that its description would have as a part of the prompt.
+	described map[string]int
+	prompt    prompts.Version
 	// withFiles stands in for an eval that has files, when the config lists no tools.
 	withFiles *toolset
 	// external is set when the agent is a program, whose tools are its own.
 	external *external.Agent
 }
 
-func loadTools(dir string, n yamlfile.Node) (*toolset, error) {
-	set := &toolset{params: expect.Tools{}}
+func loadTools(dir string, n yamlfile.Node, prompt prompts.Version) (*toolset, error) {
+	set := &toolset{params: expect.Tools{}, described: map[string]int{}, prompt: prompt}
 	if n.IsEmpty() {
 		set.withFiles = &toolset{params: expect.Tools{}}
 		for _, tool := range agent.Ready() {
-			set.withFiles.add(tool, "")
+			set.withFiles.add(tool, tool.Description)
 		}
 	}
 	var errs []error
@@ -42,7 +46,7 @@ func loadTools(dir string, n yamlfile.Node) (*toolset, error) {
 		if name, _ := item.Text(); isDataFile(name) {
 			errs = append(errs, set.readFile(dir, name, item))
 		} else {
-			errs = append(errs, set.read(item))
+			errs = append(errs, set.read(item, inlineTools, n.IsList()))
 		}
 	}
 	err := errors.Join(errs...)
@@ -59,21 +63,23 @@ func (s *toolset) readFile(dir, name string, at yamlfile.Node) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return at.Errorf("the tools file %q does not exist; paths are relative to the config", name)
 	}
+	key := relative(dir, path) + "#"
 	if wrapped := n.Get("tools"); !wrapped.IsZero() {
 		_, err = n.Fields("tools")
-		n = wrapped
+		n, key = wrapped, key+"tools"
 	}
 	if err == nil && len(n.List()) == 0 {
 		return at.Errorf("%q declares no tools; add one, or take the file off this list", name)
 	}
 	errs := []error{err}
 	for _, item := range n.List() {
-		errs = append(errs, s.read(item))
+		errs = append(errs, s.read(item, key, n.IsList()))
 	}
 	return errors.Join(errs...)
 }
 
-func (s *toolset) read(n yamlfile.Node) error {
+// read adds the tool that stands at key, or in a list there.
+func (s *toolset) read(n yamlfile.Node, key string, listed bool) error {
 	tool, err := parseTool(n)
 	if err != nil {
 		return err
@@ -87,14 +93,20 @@ func (s *toolset) read(n yamlfile.Node) error {
 	}
 	specific, err := parseResults(many, tool.Name, parameterNames(tool))
 	tool.Results = append(specific, tool.Results...)
-	s.add(tool, digest(canonical(one), canonical(many)))
+	part, fixed := descriptionPart(n, tool.Name, key, listed), tool.Description
+	if slices.ContainsFunc(s.prompt.Parts, func(p prompts.Part) bool { return p.Name == part }) {
+		fixed = ""
+	}
+	s.described[part] = len(s.tools)
+	s.add(tool, fixed, canonical(one), canonical(many))
 	return err
 }
 
-func (s *toolset) add(tool agent.Tool, results string) {
+// add is given what decides a trial beside the tool's name and parameters.
+func (s *toolset) add(tool agent.Tool, content ...string) {
 	s.tools = append(s.tools, tool)
 	s.params[tool.Name] = parameterNames(tool)
-	s.content = digest(s.content, tool.Name, tool.Description, string(tool.Parameters), results)
+	s.content = digest(s.content, tool.Name, string(tool.Parameters), digest(content...))
 }
 
 // parseTool reads all of a tool but its results. A ready tool's name without
