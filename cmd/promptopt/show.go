@@ -70,38 +70,21 @@ func (a *app) showVersion(p *project, name string, text bool) error {
 
 // toRead points at the transcripts that tell most about a candidate.
 func (a *app) toRead(p *project, c *review.Candidate) ([]review.Step, error) {
-	eval := c.Culprit
-	if eval == "" {
-		eval = c.Target
-	}
+	contrast, err := review.LoadContrast(p.store, c)
 	var steps []review.Step
-	for _, side := range [][2]string{{"before", c.Diff.From}, {"after", c.ID}} {
-		samples, err := p.store.Samples(c.Run, side[1], eval)
-		if err != nil {
-			return nil, err
-		}
-		// A guard that fell passed before, and a target that was fixed passes after.
-		trial := samples.Failing
-		if side[0] == "before" && eval != c.Target || side[0] == "after" && c.Culprit == "" {
-			trial = samples.Passing
-		}
-		if trial != nil {
-			steps = append(steps, a.step(fmt.Sprintf("Read a %s %s", trial.Outcome, side[0]), "show", trial.ID))
-		}
+	if t := contrast.Before; t != nil {
+		steps = append(steps, a.step(fmt.Sprintf("Read a %s before", t.Outcome), "show", t.ID))
 	}
-	return steps, nil
+	if t := contrast.After; t != nil {
+		steps = append(steps, a.step(fmt.Sprintf("Read a %s after", t.Outcome), "show", t.ID))
+	}
+	return steps, err
 }
 
-func (a *app) showRun(p *project, id string) error {
-	if id == "" {
-		runs, err := p.store.Runs(1)
-		if err != nil {
-			return err
-		}
-		if len(runs) == 0 {
-			return badInputf("there has been no run yet; `promptopt run` measures the evals")
-		}
-		id = runs[0].ID
+func (a *app) showRun(p *project, prefix string) error {
+	id, err := p.runID(prefix)
+	if err != nil {
+		return err
 	}
 	r, err := review.LoadRun(p.store, id)
 	if err != nil {

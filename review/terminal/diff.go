@@ -40,62 +40,24 @@ func diffStyle(op prompts.Op) style {
 }
 
 func (p *Printer) hunk(lines []prompts.Line, digits int) {
-	for i, l := range lines {
+	for _, l := range review.MarkWords(lines) {
 		number := l.New
 		if l.Op == prompts.Removed {
 			number = l.Old
 		}
 		s := diffStyle(l.Op)
-		text := p.paint(s, review.Visible(l.Text))
-		if other, ok := counterpart(lines, i); ok {
-			text = p.changedWords(l, other)
+		var text strings.Builder
+		for _, span := range l.Spans {
+			if span.Changed {
+				text.WriteString(p.paint(s+reversed, review.Visible(span.Text)))
+			} else {
+				text.WriteString(p.paint(s, review.Visible(span.Text)))
+			}
 		}
 		margin := fmt.Sprintf("%*d", digits, number)
-		for piece := range strings.SplitSeq(p.wrap(text, digits+7), "\n") {
+		for piece := range strings.SplitSeq(p.wrap(text.String(), digits+7), "\n") {
 			p.line("  ", p.paint(faint, margin+" │"), " ", p.paint(s, string(l.Op)), " ", piece)
 			margin = pad("", digits)
 		}
 	}
-}
-
-// counterpart pairs the nth removed line of a change with its nth added line.
-func counterpart(lines []prompts.Line, i int) (prompts.Line, bool) {
-	if lines[i].Op == prompts.Same {
-		return prompts.Line{}, false
-	}
-	start := i
-	for start > 0 && lines[start-1].Op != prompts.Same {
-		start--
-	}
-	removed := slices.IndexFunc(lines[start:], func(l prompts.Line) bool { return l.Op != prompts.Removed })
-	j := i + removed
-	if lines[i].Op == prompts.Added {
-		j = i - removed
-	}
-	if removed <= 0 || j >= len(lines) || lines[j].Op == lines[i].Op ||
-		slices.ContainsFunc(lines[min(i, j):max(i, j)+1], func(l prompts.Line) bool { return l.Op == prompts.Same }) {
-		return prompts.Line{}, false
-	}
-	return lines[j], true
-}
-
-// changedWords marks the words of l that other lacks, unless that is most of both.
-func (p *Printer) changedWords(l, other prompts.Line) string {
-	split := func(text string) string { return strings.ReplaceAll(review.Visible(text), " ", "\n") }
-	s := diffStyle(l.Op)
-	var words []string
-	same := 0
-	for _, w := range prompts.Lines(split(other.Text), split(l.Text)) {
-		switch w.Op {
-		case prompts.Same:
-			words = append(words, p.paint(s, w.Text))
-			same++
-		case prompts.Added:
-			words = append(words, p.paint(s+reversed, w.Text))
-		}
-	}
-	if 2*same < min(len(words), len(strings.Fields(other.Text))) {
-		return p.paint(s, review.Visible(l.Text))
-	}
-	return strings.Join(words, " ")
 }

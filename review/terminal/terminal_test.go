@@ -38,7 +38,7 @@ func TestDiffWrapsUnderItsMarginAndMarksChangedWords(t *testing.T) {
 	for _, m := range regexp.MustCompile(`;7m(\w+)`).FindAllStringSubmatch(out.String(), -1) {
 		marked = append(marked, m[1])
 	}
-	if got := strings.Join(marked, " "); got != "brief clear" {
+	if got := strings.Join(marked, " "); got != "brief clear Run the project well end tests" {
 		t.Errorf("marked %q", got)
 	}
 }
