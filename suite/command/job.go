@@ -59,6 +59,10 @@ func (r *runner) environ(b *bench) scratch.Env {
 
 // launch runs a job to its end, with some further variables, and reads its report.
 func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []string) (*job, error) {
+	if err := b.reset(); err != nil {
+		return nil, err
+	}
+	b.used = true
 	j := &job{Settings: &r.Settings, bench: b, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
 	if info, err := os.Stat(j.dir); err != nil || !info.IsDir() || !b.Holds(j.dir) {
 		return nil, fmt.Errorf("`dir` names %s, which is no folder of the project", r.Dir)
@@ -97,7 +101,7 @@ func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []str
 	return j, nil
 }
 
-// prepare removes what an earlier process left, so that it is not taken for this one's.
+// prepare removes logs and reports that came with the project, so that they are not taken for this process's.
 func (j *job) prepare() error {
 	stale := j.glob(j.Logs...)
 	if j.Report != "" {

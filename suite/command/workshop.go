@@ -56,6 +56,21 @@ type Workshop struct {
 type bench struct {
 	*scratch.Copy
 	version string
+	// used means that a test runner has been in it since it was built or reset.
+	used bool
+}
+
+// reset keeps a trial from finding what an earlier one left, such as a cached
+// reply or the very file that it is meant to write.
+func (b *bench) reset() error {
+	if !b.used {
+		return nil
+	}
+	err := b.Restore()
+	if b.used = err != nil; b.used {
+		return fmt.Errorf("cannot undo what a trial did to its scratch copy: %w", err)
+	}
+	return nil
 }
 
 // A buildError says why a version does not build.
@@ -150,8 +165,11 @@ func (w *Workshop) newBench(ctx context.Context, space *scratch.Space) (*bench, 
 	return b, w.hook(ctx, b, "setup", w.Hooks.Setup)
 }
 
-// build reads the prompt back even from a copy that had v, since a test may have changed it.
 func (w *Workshop) build(ctx context.Context, b *bench, v prompts.Version) error {
+	if err := b.reset(); err != nil {
+		return err
+	}
+	// A prompt in a dependency folder is not reset, and a test may have changed it.
 	if has, err := w.source.Read(b.Dir); err == nil && has.ID == v.ID && b.version == v.ID {
 		return nil
 	}
@@ -167,7 +185,11 @@ func (w *Workshop) build(ctx context.Context, b *bench, v prompts.Version) error
 	err := w.hook(ctx, b, "build", w.Hooks.Build)
 	if _, failed := errors.AsType[hookError](err); failed {
 		return buildError{err}
-	} else if err == nil {
+	}
+	if err == nil {
+		err = b.Mark()
+	}
+	if err == nil {
 		b.version = v.ID
 	}
 	return err

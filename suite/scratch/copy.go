@@ -22,6 +22,10 @@ type Copy struct {
 	// Aside is an empty folder beside the copy, for its owner's own files.
 	Aside string
 	homes []string
+	// marks describe the files at the last Mark. Each is to be had from the
+	// snapshot or, if it differs from that, from kept.
+	marks          map[string]mark
+	snapshot, kept string
 }
 
 // Copy makes one more copy. It is safe for concurrent use.
@@ -34,6 +38,7 @@ func (s *Space) Copy(ctx context.Context) (*Copy, error) {
 	// The copy keeps the project's name, which some builds use.
 	root := filepath.Join(dir, "tree", filepath.Base(t.home))
 	c := &Copy{Root: root, Dir: filepath.Join(root, t.Dir), Aside: filepath.Join(dir, "aside"), homes: t.homes}
+	c.snapshot, c.kept = s.snapshot(), filepath.Join(dir, "kept")
 	if err := errors.Join(os.MkdirAll(c.Dir, 0o700), os.Mkdir(c.Aside, 0o700)); err != nil {
 		return nil, err
 	}

@@ -30,8 +30,8 @@ func (e Env) With(entries ...string) Env { return slices.Concat(e, entries) }
 func Environ(root, dir string, hidden []string) Env {
 	var tokens []string
 	withheld := func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return opensForge(strings.ToUpper(name)) || slices.Contains(hidden, name)
+		name, value, _ := strings.Cut(entry, "=")
+		return opensForge(strings.ToUpper(name)) || isForgeToken(value) && !strings.HasSuffix(name, "_API_KEY") || slices.Contains(hidden, name)
 	}
 	for _, entry := range os.Environ() {
 		const shortest = 16
@@ -56,15 +56,26 @@ func (c *Copy) Environ(dir string, hidden []string, extra ...string) Env {
 	for i, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		moved := replacePath(value, c.homes, c.Root)
-		// An ignored file, such as a key file, is only to be had where it is.
-		info, err := os.Stat(value)
-		if moved != value && name != "HOME" && (err != nil || info.IsDir() || exists(moved)) {
+		if moved != value && name != "HOME" && c.fetch(value, moved) {
 			env[i] = name + "=" + moved
 		}
 	}
 	// Bytecode is trusted by size and second, so it could outlive an edit; and
 	// an editable install would have it written in the user's tree.
 	return env.With("PYTHONDONTWRITEBYTECODE=1")
+}
+
+// fetch copies an ignored file that a variable names, such as a key file or a
+// log. It reports false for a socket or a pipe, which works only where it is.
+func (c *Copy) fetch(from, to string) bool {
+	info, err := os.Stat(from)
+	if err != nil || info.IsDir() {
+		return true
+	}
+	if info.Mode().IsRegular() && !exists(to) && c.Holds(to) && os.MkdirAll(filepath.Dir(to), 0o700) == nil {
+		_ = copier{}.file(from, to, info) // the suite says so if it needs the file
+	}
+	return info.Mode().IsRegular()
 }
 
 func programFolders(root, dir string, virtualEnvs bool) (folders []string) {
@@ -85,12 +96,18 @@ func programFolders(root, dir string, virtualEnvs bool) (folders []string) {
 }
 
 func opensForge(name string) bool {
-	words := strings.Split(name, "_")
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' })
 	among := func(some ...string) bool {
 		return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(some, w) })
 	}
-	return among("GITHUB", "GH", "GITLAB", "GL", "GLAB", "GITEA", "FORGEJO", "BITBUCKET", "FORGE", "ACTIONS", "CI") && among("TOKEN", "PAT", "PASSWORD", "JWT") ||
+	return among("GITHUB", "GH", "GITLAB", "GL", "GLAB", "GITEA", "FORGEJO", "CODEBERG", "BITBUCKET", "DEVOPS", "FORGE", "ACTIONS", "CI") &&
+		(among("TOKEN", "PAT", "PASSWORD", "JWT") || among("PRIVATE") && among("KEY")) ||
 		slices.Contains([]string{"CI_REPOSITORY_URL", "SSH_AUTH_SOCK", "GIT_ASKPASS", "SYSTEM_ACCESSTOKEN"}, name)
+}
+
+// isForgeToken knows GitHub's and GitLab's tokens under any name.
+func isForgeToken(value string) bool {
+	return slices.ContainsFunc([]string{"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-"}, func(prefix string) bool { return strings.HasPrefix(value, prefix) })
 }
 
 // namesRepository recognises the variables by which git, as in a hook, is sent

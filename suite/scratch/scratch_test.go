@@ -115,12 +115,25 @@ func TestNothingLeadsBackToTheOriginal(t *testing.T) {
 	}
 }
 
+func TestAnIgnoredFileThatAVariableNamesIsCopied(t *testing.T) {
+	dir := project(t, "git init -q; echo logs > .gitignore; mkdir logs; echo old > logs/run.log")
+	t.Setenv("RUN_LOG", dir+"/logs/run.log")
+	c := copyOf(t, dir)
+	if got := sh(t, c.Dir, c.Environ(c.Dir, nil), `echo new >> "$RUN_LOG"; cat "$RUN_LOG"`); got != "old new" {
+		t.Errorf("the copy's log has %q", got)
+	}
+	if got := sh(t, dir, nil, "cat logs/run.log"); got != "old" {
+		t.Errorf("the user's log has %q", got)
+	}
+}
+
 func TestForgeTokensAreWithheld(t *testing.T) {
-	withheld := []string{"GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "CI_JOB_TOKEN", "GITEA_TOKEN", "OUR_BOT", "GIT_DIR"}
+	withheld := []string{"GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "CI_JOB_TOKEN", "GITEA_TOKEN", "OUR_BOT", "GIT_DIR", "GH_APP_PRIVATE_KEY", "INPUT_GITHUB-TOKEN"}
 	for _, name := range withheld {
 		t.Setenv(name, "a-long-secret-of-"+name)
 	}
 	t.Setenv("REMOTE", "https://x:a-long-secret-of-GITHUB_TOKEN@example.com")
+	t.Setenv("RELEASER", "ghp_a-long-secret")
 	t.Setenv("OPENAI_API_KEY", "key")
 	env := Environ("", t.TempDir(), []string{"OUR_BOT"})
 	if strings.Contains(strings.Join(env, " "), "a-long-secret") || env.Get("OPENAI_API_KEY") != "key" {
