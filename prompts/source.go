@@ -49,6 +49,26 @@ func (s *Source) Read(root string) (Version, error) {
 	return New(parts...), nil
 }
 
+// Surroundings returns, for each of Files, all that it holds beside the prompt's
+// text. No Write changes that.
+func (s *Source) Surroundings(root string) (map[string]string, error) {
+	files, slots, err := s.open(root)
+	if err != nil {
+		return nil, err
+	}
+	rest := map[string]string{}
+	for name, f := range files {
+		rest[name] = f.text
+	}
+	slices.SortFunc(slots, func(a, b slot) int { return b.start - a.start })
+	for _, sl := range slots {
+		text := rest[sl.spec.File]
+		// The line ends after a YAML block may be its own or not, as its style has it.
+		rest[sl.spec.File] = text[:sl.start] + strings.Join(sl.code, "") + strings.TrimLeft(text[sl.end:], "\r\n")
+	}
+	return rest, nil
+}
+
 // Render returns the bytes that each of Files must hold for Read to give v.
 // Only the bytes of changed text differ from what is under root. It fails when
 // v has other parts than the files do, or text that cannot be written safely;

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -13,9 +14,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/promptopt/promptopt/internal/yamlfile"
-	"github.com/promptopt/promptopt/prompts"
 )
 
 // fingerprint hashes all but the prompt that decides a suite's trials.
@@ -24,7 +22,11 @@ func (w *Workshop) fingerprint(s Settings) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return digest(code, s, w.Hooks, modelVariables()), nil
+	var copied [][]byte // such as a .env that names the model
+	for _, name := range s.Copy {
+		copied = append(copied, hashFile(filepath.Join(cmp.Or(w.Home, filepath.Dir(w.Config)), name)))
+	}
+	return digest(code, copied, s, w.Hooks, modelVariables()), nil
 }
 
 func digest(values ...any) string {
@@ -46,14 +48,13 @@ func modelVariables() []string {
 // less the config and the prompt's text.
 func (w *Workshop) Code(globs []string) (string, error) {
 	dir := filepath.Join(w.tree.Root, w.tree.Dir)
-	v, err := w.source.Read(dir)
+	surroundings, err := w.source.Surroundings(dir)
 	if err != nil {
 		return "", err
 	}
-	specs := map[string][]prompts.Spec{}
-	for _, spec := range w.Prompt {
-		path := resolve(filepath.Join(dir, spec.File))
-		specs[path] = append(specs[path], spec)
+	promptFiles := map[string][]byte{}
+	for name, text := range surroundings {
+		promptFiles[resolve(filepath.Join(dir, name))] = hashText(strings.NewReader(text))
 	}
 	sum, unused := sha256.New(), slices.Clone(globs)
 	for _, name := range w.tree.Files {
@@ -68,7 +69,11 @@ func (w *Workshop) Code(globs []string) (string, error) {
 			continue
 		}
 		unused = slices.DeleteFunc(unused, matched)
-		fmt.Fprintf(sum, "%q %x\n", relative, hashFile(path, specs[resolve(path)], v))
+		hash, holdsPrompt := promptFiles[resolve(path)]
+		if !holdsPrompt {
+			hash = hashFile(path)
+		}
+		fmt.Fprintf(sum, "%q %x\n", relative, hash)
 	}
 	if len(unused) > 0 {
 		return "", fmt.Errorf("%q under `inputs` matches no file", unused[0])
@@ -83,11 +88,9 @@ func resolve(path string) string {
 	return path
 }
 
-// hashFile gives a CRLF checkout the same hash. What is no readable file, such
-// as a link to a folder, counts by its name alone.
-func hashFile(path string, specs []prompts.Spec, v prompts.Version) []byte {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
+// hashFile gives nil for what is no readable file, such as a link to a folder.
+func hashFile(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
 	f, err := os.Open(path)
@@ -95,61 +98,14 @@ func hashFile(path string, specs []prompts.Spec, v prompts.Version) []byte {
 		return nil
 	}
 	defer f.Close()
+	return hashText(f)
+}
+
+// hashText gives a CRLF checkout the same hash.
+func hashText(r io.Reader) []byte {
 	sum := sha256.New()
-	head, _ := io.ReadAll(io.LimitReader(f, 4<<20))
-	sum.Write(bytes.ReplaceAll(withoutPrompt(head, specs, v), []byte("\r\n"), []byte("\n")))
-	_, _ = io.Copy(sum, f)
+	head, _ := io.ReadAll(io.LimitReader(r, 4<<20))
+	sum.Write(bytes.ReplaceAll(head, []byte("\r\n"), []byte("\n")))
+	_, _ = io.Copy(sum, r)
 	return sum.Sum(nil)
-}
-
-// withoutPrompt returns what a file holds beside the parts of v that specs name.
-func withoutPrompt(data []byte, specs []prompts.Spec, v prompts.Version) []byte {
-	for _, spec := range specs {
-		switch {
-		case spec.Region != "":
-			data = withoutRegion(data, spec.Region)
-		case spec.Key != "":
-			node, _ := yamlfile.Parse(spec.File, data) // the source has just read it
-			data, _ = json.Marshal(withoutTexts(node.Value(), v))
-		default:
-			return nil
-		}
-	}
-	return data
-}
-
-// withoutRegion drops zero bytes, so that it finds the markers in UTF-16 too.
-func withoutRegion(data []byte, name string) (rest []byte) {
-	inside := false
-	for line := range bytes.Lines(bytes.ReplaceAll(data, []byte{0}, nil)) {
-		if bytes.Contains(line, []byte("promptopt:end")) && !bytes.Contains(line, []byte("promptopt:end-keep")) {
-			inside = false
-		}
-		if !inside {
-			rest = append(rest, line...)
-		}
-		if _, after, ok := bytes.Cut(line, []byte("promptopt:begin")); ok {
-			words := strings.Fields(strings.NewReplacer("-->", " ", "*/", " ").Replace(string(after)))
-			inside = inside || len(words) > 0 && words[0] == name
-		}
-	}
-	return rest
-}
-
-func withoutTexts(value any, v prompts.Version) any {
-	switch value := value.(type) {
-	case string:
-		if slices.ContainsFunc(v.Parts, func(p prompts.Part) bool { return p.Text == strings.ReplaceAll(value, "\r\n", "\n") }) {
-			return ""
-		}
-	case []any:
-		for i := range value {
-			value[i] = withoutTexts(value[i], v)
-		}
-	case map[string]any:
-		for key := range value {
-			value[key] = withoutTexts(value[key], v)
-		}
-	}
-	return value
 }
