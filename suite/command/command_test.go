@@ -5,6 +5,7 @@ package command_test
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -32,14 +33,15 @@ func TestOneCommandForEachEval(t *testing.T) {
 		overflows) echo "Error code: 500 maximum context length"; exit 1;;
 		swallows) echo "giving up after 3 API errors";;
 		known-bug) ! grep -q tests system.md;;
+		known-slow) echo "Error: Test timed out in 5000ms."; exit 1;;
 		'a; $(b)') ;;
 		*) exit 3;;
 	esac`)
-	s.List = []string{"printf", `%s\r\n`, "reads", "skips", "crashes", "hangs", "outage", "speaks", "overflows", "swallows", "known-bug", "a; $(b)", "odd"}
+	s.List = []string{"printf", `%s\r\n`, "reads", "skips", "crashes", "hangs", "outage", "speaks", "overflows", "swallows", "known-bug", "known-slow", "a; $(b)", "odd"}
 	s.TimeLimit, s.Errors, s.Inverted = 3*time.Second, []string{`giving up after \d API errors`}, []string{"known-*"}
 	loaded := p.load(s)
 	p.expect(loaded, p.version(), "reads | fail | system.md lacks tests, [redacted KEY]", "skips | skip", "crashes | error | signal", "hangs | fail | time limit of 3s",
-		"outage | error", "speaks | fail", "overflows | fail", "swallows | error | giving up", "known-bug | fail", "a; $(b) | pass", "odd | error | status 3")
+		"outage | error", "speaks | fail", "overflows | fail", "swallows | error | giving up", "known-bug | fail", "known-slow | fail | timed out", "a; $(b) | pass", "odd | error | status 3")
 	p.expect(loaded, p.version("Run the tests."), "reads | pass", "known-bug | pass")
 	equal(t, p.version().Text(), promptText)
 }
@@ -53,7 +55,7 @@ func TestJUnit(t *testing.T) {
 	s := junit("fixed.sh")
 	s.Logs = []string{"logs/*.log"}
 	loaded := p.load(s)
-	p.expect(loaded, p.version(), "good | pass", "bad | fail | wanted make | the log of bad", "broken | error", "off | skip", "xfail | fail", "xpass | pass", "flaky | fail")
+	p.expect(loaded, p.version(), "good | pass", "bad | fail | wanted make | the log of bad", "broken | error", "off | skip", "xfail | fail", "xpass | pass", "flaky | fail", "terse | fail", "unreached | skip")
 	if out := p.run(loaded, p.version(), "good", "bad")[0].Transcript.Output; strings.Contains(out, "log of bad") || strings.Count(out, "shared log") != 1 {
 		t.Errorf("good has another test's log, or an earlier run's: %s", out)
 	}
@@ -81,6 +83,15 @@ func TestALostProcessIsPinnedOnItsCause(t *testing.T) {
 	if start, perTrial := loaded.Startup(); start <= 0 || perTrial <= 0 {
 		t.Errorf("start-up is %v, and a trial %v", start, perTrial)
 	}
+}
+
+func TestAHangWhileStartingIsAnError(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	script := `grep -q EARLY system.md && sleep 60; echo '{"id": "a"}' > $PROMPTOPT_REPORT; ! grep -q LATE system.md || sleep 60`
+	s := p.load(command.Settings{Runner: "pytest", Command: []string{"sh", "-c", script}, TimeLimit: 2 * time.Second})
+	p.expect(s, p.version("EARLY"), "a | error | time limit")
+	p.expect(s, p.version("LATE"), "a | fail | time limit")
 }
 
 func TestHooks(t *testing.T) {
@@ -122,6 +133,18 @@ func TestFixedPathsDoNotCollide(t *testing.T) {
 	group.Wait()
 }
 
+func TestATrialFindsNothingOfEarlierOnes(t *testing.T) {
+	p := newProject(t, "-- data/seed --\nseed\n-- notes --\n")
+	check(t, os.Symlink("data/seed", filepath.Join(p.dir, "link")))
+	p.Hooks.Build = "cp system.md built"
+	s := p.load(each(`set -e
+		test ! -e cache; test ! -s notes; test -L link; test "$(cat link)" = seed; cmp built system.md; test "$(grep -c spoilt built)" = 0
+		mkdir -p cache/replies; echo a note >> notes; rm -r data link; echo file > data; echo spoilt | tee -a system.md >> built`, "a", "b"))
+	for _, v := range []prompts.Version{p.version(), p.version("one"), p.version("two"), p.version()} {
+		p.expect(s, v, "a | pass", "b | pass")
+	}
+}
+
 func TestAPromptBeyondALinkIsNotWritten(t *testing.T) {
 	p, outer := newProject(t, ""), newProject(t, "")
 	check(t, os.Symlink(outer.dir, filepath.Join(p.dir, "shared")))
@@ -156,7 +179,7 @@ func TestFingerprint(t *testing.T) {
 	const files = `-- prompt.ts --
 const other = 1;
 // promptopt:begin system
-export const system = ` + "`Work in ${cwd}.`" + `;
+export const system = ` + "`Work in ${cwd}.`" + `.slice(0, 99);
 // promptopt:end
 -- agent.yaml --
 system: Be brief.
@@ -167,6 +190,7 @@ true
 	fingerprint := func(change func(*project, *command.Settings)) string {
 		p, s := newProject(t, files), each("true", "a")
 		p.Prompt = append(p.Prompt, prompts.Spec{File: "prompt.ts", Region: "system"}, prompts.Spec{File: "agent.yaml", Key: "system"})
+		s.Copy = []string{"node_modules/.env"}
 		change(p, &s)
 		return p.load(s).Evals[0].Fingerprint
 	}
@@ -189,6 +213,9 @@ true
 		"=parallel":  func(_ *project, s *command.Settings) { s.Parallel = 4 },
 		"test":       replace("evals/a.sh", "true", "false"),
 		"code":       replace("prompt.ts", "= 1", "= 2"),
+		"region":     replace("prompt.ts", "99", "9"),
+		"escape":     replace("prompt.ts", "${", `\${`),
+		"copied":     replace("node_modules/.env", "", "MODEL=other"),
 		"data":       replace("agent.yaml", ": 0", ": 1"),
 		"env":        func(_ *project, s *command.Settings) { s.Env = []string{"A=b"} },
 		"build":      func(p *project, _ *command.Settings) { p.Hooks.Build = "make" },
@@ -228,6 +255,18 @@ func TestVerifyByBehaviour(t *testing.T) {
 	wantError(t, verify(p, each("echo set RUN_EVALS; exit 77", "a")), "no eval passes", "set RUN_EVALS")
 }
 
+func TestVerifyNoticesOneEvalThatReadsTheOriginal(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip("curl is not installed")
+	}
+	p := newProject(t, "-- built.txt --\n"+promptText)
+	verify := func(files ...string) error {
+		return p.load(each(`curl -sf --data-binary @$0 "$OPENAI_BASE_URL"`, files...)).Verify(t.Context(), p.version(), "")
+	}
+	check(t, verify("system.md"))
+	wantError(t, verify("system.md", "built.txt"), "still sent the original text", "built.txt still holds")
+}
+
 func TestGoTest(t *testing.T) {
 	p := fromTestdata(t, "go")
 	s := command.Settings{Runner: "go", Args: []string{"./evals"}, TimeLimit: time.Minute}
@@ -236,7 +275,7 @@ func TestGoTest(t *testing.T) {
 	loaded := p.load(s)
 	equal(t, description(t, loaded, "TestReadsAll"), "TestReadsAll shows that the agent reads everything.")
 	const reads = "example.com/agent/evals.TestReads"
-	p.expect(loaded, p.version(), reads+" | fail | the prompt lacks tests", "TestSkips | skip | no key", "TestOutage | error", "TestTable | fail | second is wrong")
+	p.expect(loaded, p.version(), reads+" | fail | the prompt lacks tests", "TestSkips | skip | no key", "TestGated | skip | no key", "TestPartly | pass", "TestOutage | error", "TestTable | fail | second is wrong")
 	ran()
 	for range 2 { // the second would be a cached pass
 		p.expect(loaded, p.version("tests"), reads+" | pass")

@@ -53,7 +53,8 @@ type goEvent struct {
 }
 
 func readGoTest(j *job) (r report) {
-	printed, parents := map[string]string{}, map[string]bool{}
+	// tried holds the tests that have a subtest which was not skipped.
+	printed, parents, tried := map[string]string{}, map[string]bool{}, map[string]bool{}
 	eachLine(j.path(stdoutFile), func(g goEvent) {
 		if name := strings.TrimSpace(g.Output); g.Test == "" && j.listing() && strings.HasPrefix(name, "Test") && token.IsIdentifier(name) {
 			g.Test, g.Action = name, "list"
@@ -64,6 +65,12 @@ func readGoTest(j *job) (r report) {
 			if parents[id] = parents[id] || parent != g.Test; g.Action == "output" && !framing(g.Output) && len(printed[id]) < 1<<20 {
 				printed[id] += g.Output
 			}
+		}
+		if g.Action == "pass" && parents[e.ID] && !tried[e.ID] {
+			g.Action = "skip" // Go passes a test whose subtests were all skipped
+		}
+		for parent := path.Dir(g.Test); (g.Action == "pass" || g.Action == "fail") && parent != "." && parent != "/"; parent = path.Dir(parent) {
+			tried[g.Package+"."+parent] = true
 		}
 		switch {
 		case g.Action == "build-output":

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,6 +43,7 @@ func junitCommand(j *job) (args []string) {
 type junitSuite struct {
 	XMLName xml.Name
 	Suites  []junitSuite `xml:"testsuite"`
+	Groups  []junitSuite `xml:"testsuites"`
 	Cases   []junitCase  `xml:"testcase"`
 }
 
@@ -75,22 +77,33 @@ func readJUnit(j *job) (r report) {
 	return r
 }
 
+// parseJUnit also reads reports that were joined end to end.
 func parseJUnit(path string) (root junitSuite, err error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return root, fmt.Errorf("it wrote none")
+		return root, errors.New("it wrote none")
 	}
 	defer f.Close()
 	decoder := xml.NewDecoder(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	if err = decoder.Decode(&root); err == nil && root.XMLName.Local != "testsuites" && root.XMLName.Local != "testsuite" {
-		err = fmt.Errorf("it starts with <%s>", root.XMLName.Local)
+	for {
+		var s junitSuite
+		switch err := decoder.Decode(&s); {
+		case errors.Is(err, io.EOF) && len(root.Suites) == 0:
+			return root, errors.New("it is empty, or no XML")
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return root, err
+		case s.XMLName.Local != "testsuites" && s.XMLName.Local != "testsuite":
+			return root, fmt.Errorf("it starts with <%s>", s.XMLName.Local)
+		}
+		root.Suites = append(root.Suites, s)
 	}
-	return root, err
 }
 
 func (s junitSuite) addTo(r *report) {
-	for _, inner := range s.Suites {
+	for _, inner := range slices.Concat(s.Suites, s.Groups) {
 		inner.addTo(r)
 	}
 	for _, c := range s.Cases {
@@ -101,14 +114,20 @@ func (s junitSuite) addTo(r *report) {
 func (c junitCase) event() event {
 	e := event{test: test{ID: strings.TrimPrefix(c.Class+"::"+c.Name, "::"), Titles: []string{c.Name}}, Outcome: suite.Pass}
 	e.Seconds, _ = strconv.ParseFloat(c.Time, 64) // it may be absent
-	if slices.Contains([]string{"notrun", "skipped", "disabled"}, c.Status) {
+	switch strings.ToLower(c.Status) {
+	case "notrun", "skip", "skipped", "disabled", "pending", "untested":
 		e.Outcome = suite.Skip
+	case "error":
+		e.Outcome = suite.Error
 	}
 	for _, n := range c.Details {
 		e.Output = joinLines(e.Output, strings.TrimSpace(n.Text))
 		if outcome := n.outcome(); outcome != "" && e.Outcome != suite.Fail {
 			e.Outcome, e.Message = outcome, cmp.Or(n.Message, n.Text)
 		}
+	}
+	if e.Outcome == suite.Pass && strings.HasPrefix(strings.ToLower(c.Status), "fail") {
+		e.Outcome = suite.Fail
 	}
 	return e
 }

@@ -26,7 +26,7 @@ func (r *runner) results(j *job, ids []string) (results []suite.Result, lost boo
 		case e != nil && e.Outcome != "" && !e.running():
 			results[i] = r.result(j, ids[i], *e, logs.of(t))
 			blamed = blamed || e.panicked()
-		case culprit && j.exit.TimedOut:
+		case j.exit.TimedOut && culprit && (e != nil || !r.kind.streams): // a stream that lacks the test hung while starting
 			results[i] = suite.Result{Outcome: suite.Fail, Reason: "The trial passed its time limit of " + r.TimeLimit.String() + ".", Duration: r.TimeLimit}
 			results[i].Transcript.Output = suite.Clip(r.shop.clean(j.bench, joinLines(r.fault(j, "was ended"), logs.of(t))), outputLimit)
 			blamed = true
@@ -54,7 +54,7 @@ func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 		outcome = suite.Fail
 	case outcome == suite.Fail && r.patterns.serviceFailed(reason):
 		outcome = suite.Error
-	case outcome == suite.Fail && inverted:
+	case outcome == suite.Fail && inverted && !r.patterns.timeout.MatchString(reason):
 		outcome, reason = suite.Pass, ""
 	case outcome == suite.Pass && inverted:
 		outcome, reason = suite.Fail, "The test still fails, as the suite expects it to."
@@ -74,8 +74,8 @@ func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 
 // patterns tell faults of a service from failures of the agent.
 type patterns struct {
-	sdk, transport, assertion, overflow *regexp.Regexp
-	users                               []*regexp.Regexp
+	sdk, transport, assertion, overflow, timeout *regexp.Regexp
+	users                                        []*regexp.Regexp
 }
 
 func newPatterns(users []string) (patterns, error) {
@@ -87,6 +87,7 @@ func newPatterns(users []string) (patterns, error) {
 			`(status( code)?|HTTP( Error)?):? (401|403|429|5\d\d)\b|\b(401 Unauthorized|429 Too Many Requests|500 Internal Server Error|502 Bad Gateway|503 Service Unavailable|504 Gateway Time)`),
 		assertion: regexp.MustCompile(`^(AssertionError|assert |(Error: )?expect\(|Expected )`),
 		overflow:  regexp.MustCompile(`(?i)context_length_exceeded|maximum context length|prompt is too long|ContextWindowExceeded`),
+		timeout:   regexp.MustCompile(`Test timed out in|Exceeded timeout of|Failed: Timeout`),
 	}
 	for _, text := range users {
 		pattern, err := regexp.Compile(text)

@@ -139,7 +139,7 @@ func (r *runner) process(ctx context.Context, b *bench, v prompts.Version, ids [
 // A clock tells the time that processes take to start from that of their trials.
 type clock struct {
 	mu                sync.Mutex
-	processes, trials time.Duration // counts
+	processes, trials int
 	starting, working time.Duration
 }
 
@@ -151,12 +151,12 @@ func (c *clock) add(took time.Duration, results []suite.Result) {
 	working = min(working, took) // a runner may overlap its tests
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.processes, c.trials = c.processes+1, c.trials+time.Duration(len(results))
+	c.processes, c.trials = c.processes+1, c.trials+len(results)
 	c.starting, c.working = c.starting+took-working, c.working+working
 }
 
 func (c *clock) means() (start, perTrial time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.starting / max(c.processes, 1), c.working / max(c.trials, 1)
+	return c.starting / time.Duration(max(c.processes, 1)), c.working / time.Duration(max(c.trials, 1))
 }

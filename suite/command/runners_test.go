@@ -57,6 +57,8 @@ func TestVitestAndJest(t *testing.T) {
 			p.expect(loaded, p.version("tests"), reads+" | pass", "known bug | pass")
 			equal(t, ran(), "reads")
 			p.expect(loaded, p.version("VANISH"), "vanishes | error | no result")
+			s.TimeLimit = 20 * time.Second
+			p.expect(p.load(s), p.version("HANG"), "blocks | fail | time limit")
 
 			p.write("evals/broken.test.js", `require("./absent")`)
 			_, err := p.tryLoad(s, nil)

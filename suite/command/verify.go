@@ -46,7 +46,10 @@ func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string)
 		return err
 	}
 	for i, part := range base.Parts {
-		if phrase := phraseOf(part.Text); phrase != "" && strings.Contains(heard, phrase) && !strings.Contains(heard, p.markOf(i)) {
+		// Where the marked version lacks the phrase, one eval that sends it is enough.
+		phrase := phraseOf(part.Text)
+		explained := strings.Contains(heard, p.markOf(i)) && strings.Contains(p.marked.Text(), phrase)
+		if phrase != "" && strings.Contains(heard, phrase) && !explained {
 			return p.refusal(ctx, "the suite does not read the candidate: with "+part.Name+" changed, the agent still sent the original text", part)
 		}
 	}

@@ -39,6 +39,11 @@ export default class Reporter {
     this.logs.set(taskId, (this.logs.get(taskId) ?? "") + content);
   }
 
+  // A test that blocks its worker may never be reported as started.
+  onTestModuleCollected(module) {
+    for (const test of module.children.allTests()) emit(identify(test));
+  }
+
   onTestCaseReady(test) {
     emit({ ...identify(test), running: true });
   }
