@@ -16,10 +16,6 @@ import (
 )
 
 const (
-	openAIBase = "https://api.openai.com/v1"
-	openAIKey  = "OPENAI_API_KEY"
-	openAIURL  = "OPENAI_BASE_URL"
-
 	apiChat      = "chat"
 	apiResponses = "responses"
 )
@@ -33,11 +29,11 @@ type address struct {
 	api string
 }
 
-func (e Endpoint) address() (address, error) {
+func (e Endpoint) address(client Maker) (address, error) {
 	if e.BaseURL != "" {
 		return parseAddress("base_url", e.BaseURL)
 	}
-	return parseAddress(openAIURL, cmp.Or(os.Getenv(openAIURL), openAIBase))
+	return parseAddress(client.URLEnv, cmp.Or(os.Getenv(client.URLEnv), client.home))
 }
 
 // parseAddress also takes the full URL of a call, which is what Azure's portal
@@ -51,11 +47,11 @@ func parseAddress(setting, raw string) (address, error) {
 	path, isResponses := strings.CutSuffix(strings.TrimRight(u.Path, "/"), "/responses")
 	path, isChat := strings.CutSuffix(path, "/chat/completions")
 	a := address{base: url.URL{Scheme: u.Scheme, Host: host, Path: path}, user: u.User, query: u.RawQuery, api: apiChat}
-	if isResponses || a.isOpenAI() && !isChat {
+	if isResponses || a.isHome(OpenAI) && !isChat {
 		a.api = apiResponses
 	}
 	switch {
-	case path == "" && a.isOpenAI():
+	case path == "" && a.isHome(OpenAI):
 		a.base.Path = "/v1"
 	case path == "" && a.isAzure():
 		a.base.Path = "/openai/v1"
@@ -67,8 +63,10 @@ func parseAddress(setting, raw string) (address, error) {
 
 func (a address) String() string { return a.base.String() }
 
-func (a address) isOpenAI() bool {
-	return a.base.Scheme == "https" && strings.HasSuffix("."+a.base.Host, ".api.openai.com")
+// isHome reports whether a is the maker's own service.
+func (a address) isHome(m Maker) bool {
+	home, _ := url.Parse(m.home)
+	return a.base.Scheme == home.Scheme && strings.HasSuffix("."+a.base.Host, "."+home.Host)
 }
 
 func (a address) isDeployment() bool { return strings.Contains(a.base.Path, "/openai/deployments/") }
@@ -87,21 +85,22 @@ func (a address) params() url.Values { return (&url.URL{RawQuery: a.query}).Quer
 
 func (a address) version() string { return a.params().Get("api-version") }
 
-// ownsOpenAIKey reports whether OPENAI_API_KEY is meant for a. The path counts,
-// because a gateway may send each path to another provider.
-func (a address) ownsOpenAIKey() bool {
-	env, err := parseAddress(openAIURL, os.Getenv(openAIURL))
-	return a.isOpenAI() || err == nil && env.base == a.base
+// owns reports whether a maker's key is meant for a. The path counts, because a
+// gateway may send each path to another provider.
+func (a address) owns(m Maker) bool {
+	env, err := parseAddress(m.URLEnv, os.Getenv(m.URLEnv))
+	return a.isHome(m) || err == nil && env.base == a.base
 }
 
 // A key is a secret, and the variable that it came from. Both are empty where
 // an endpoint gets none.
 type key struct{ env, value string }
 
-func (e Endpoint) key(a address) (key, error) {
+// key returns the endpoint's own key, or else that of the first of the makers that is meant for a.
+func (e Endpoint) key(a address, makers []Maker) (key, error) {
 	env := e.APIKeyEnv
-	if env == "" && a.ownsOpenAIKey() {
-		env = openAIKey
+	if i := slices.IndexFunc(makers, a.owns); env == "" && i >= 0 {
+		env = makers[i].KeyEnv
 	}
 	value := strings.TrimSpace(os.Getenv(env))
 	switch {
@@ -113,8 +112,8 @@ func (e Endpoint) key(a address) (key, error) {
 		return key{}, errors.New("api_key_env names no variable that is set; it takes the name of an environment variable, not the key itself")
 	case e.APIKeyEnv != "":
 		return key{}, fmt.Errorf("api_key_env names %s, which is not set; export it with the key for %s", env, a)
-	case a.isOpenAI():
-		return key{}, fmt.Errorf("%s is not set; export it, or set base_url to another service", openAIKey)
+	case slices.ContainsFunc(makers, a.isHome):
+		return key{}, fmt.Errorf("%s is not set; export it, or set base_url to another service", env)
 	}
 	return key{}, nil
 }

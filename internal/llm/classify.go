@@ -10,8 +10,9 @@ const statusOverloaded = 529
 
 // classify decides what a complaint means. Wording comes before status, since
 // services disagree on that: llama.cpp gives 500 for a missing flag, Gemini 400
-// for a bad key, and OpenAI 429 for spent credit.
-func (c *Client) classify(e complaint, settings fields) fault {
+// for a bad key, and OpenAI 429 for spent credit. served
+// reports that the key is known to be good.
+func (s *Service) classify(e complaint, served bool) fault {
 	if f, ok := classifyQuota(e); ok {
 		return f
 	}
@@ -24,7 +25,7 @@ func (c *Client) classify(e complaint, settings fields) fault {
 	if e.status >= http.StatusInternalServerError || e.status == http.StatusRequestTimeout || e.status == http.StatusConflict {
 		return fault{kind: transient}
 	}
-	return c.classifySetup(e, settings)
+	return s.classifySetup(e, served)
 }
 
 func classifyQuota(e complaint) (fault, bool) {
@@ -75,11 +76,11 @@ func classifyConversation(e complaint) (kind, bool) {
 
 // classifySetup finds the complaints that every call would meet. A refusal that
 // it cannot place is not fatal, so that one odd conversation never ends a run.
-func (c *Client) classifySetup(e complaint, settings fields) fault {
+func (s *Service) classifySetup(e complaint, served bool) fault {
 	switch {
-	case e.status == http.StatusUnauthorized, e.status == http.StatusForbidden && !c.served.Load(),
+	case e.status == http.StatusUnauthorized, e.status == http.StatusForbidden && !served,
 		e.says("invalid_api_key", "api_key_invalid", "api key not valid", "pass a valid api key", "api key expired"):
-		return fault{kind: fatal, mend: c.keyMend()}
+		return fault{kind: fatal, mend: s.keyMend()}
 	case e.says("model_not_found", "deploymentnotfound", "not a valid model", "model not exist", "invalid model"),
 		e.status == http.StatusNotFound && e.says("model"):
 		return fault{kind: fatal, mend: "set model to one that this service has (at Azure, the deployment's name; with Ollama, pull it first)"}
@@ -88,12 +89,12 @@ func (c *Client) classifySetup(e complaint, settings fields) fault {
 	case e.status == http.StatusOK:
 		return fault{kind: transient}
 	case strings.HasPrefix(e.param, "tools"), e.says("invalid schema for function"):
-		return fault{kind: fatal, mend: "correct that tool's name or parameters"}
-	case e.param != "", e.names(settings), e.says("unsupported parameter", "unsupported_parameter", "unknown parameter",
+		return fault{kind: badSetting, mend: "correct that tool's name or parameters"}
+	case e.param != "", e.says("unsupported parameter", "unsupported_parameter", "unknown parameter",
 		"unrecognized request argument", "does not support thinking", "encrypted content is not supported"):
-		return fault{kind: fatal, mend: "remove or change that setting of the endpoint", quirk: quirkIn(e)}
+		return fault{kind: badSetting}
 	}
-	return fault{kind: refused}
+	return fault{kind: unplaced}
 }
 
 func quirkIn(e complaint) quirks {
@@ -106,9 +107,9 @@ func quirkIn(e complaint) quirks {
 	return 0
 }
 
-func (c *Client) keyMend() string {
-	if c.keyEnv == "" {
+func (s *Service) keyMend() string {
+	if s.key.env == "" {
 		return "no key was sent; set api_key_env to the name of the variable that holds this service's key"
 	}
-	return "check that " + c.keyEnv + " holds a key for this service and model"
+	return "check that " + s.key.env + " holds a key for this service and model"
 }

@@ -6,13 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
-
-	"github.com/promptopt/promptopt/internal/redact"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -21,9 +18,7 @@ const defaultTimeout = 5 * time.Minute
 type Client struct {
 	endpoint Endpoint
 	extra    map[string]json.RawMessage
-	address  address
-	keyEnv   string
-	redactor *redact.Redactor
+	service  *Service
 	protocol protocol
 	api      *openai.Client
 	throttle *throttle
@@ -53,11 +48,11 @@ func New(e Endpoint) (*Client, error) {
 	if e.Model == "" {
 		return nil, errors.New("model is not set; name the model to call")
 	}
-	a, err := e.address()
+	s, err := e.Service(OpenAI)
 	if err != nil {
 		return nil, err
 	}
-	p, ok := map[string]protocol{apiChat: chat{}, apiResponses: responses{}}[cmp.Or(e.API, a.api)]
+	p, ok := map[string]protocol{apiChat: chat{}, apiResponses: responses{}}[cmp.Or(e.API, s.address.api)]
 	if !ok {
 		return nil, fmt.Errorf("api is %q; it must be %q or %q", e.API, apiChat, apiResponses)
 	}
@@ -65,14 +60,7 @@ func New(e Endpoint) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, err := e.key(a)
-	if err != nil {
-		return nil, err
-	}
-	return &Client{
-		endpoint: e, extra: extra, address: a, keyEnv: k.env, redactor: a.redactor(k),
-		protocol: p, api: newAPI(a, k), throttle: throttleFor(a, k),
-	}, nil
+	return &Client{endpoint: e, extra: extra, service: s, protocol: p, api: newAPI(s), throttle: throttleFor(s.address, s.key)}, nil
 }
 
 // Complete implements Model. When ctx ends first, it returns ctx.Err().
@@ -88,7 +76,7 @@ func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 		}
 		sent := time.Now()
 		reply, f := c.try(ctx, req)
-		spent.Add(c.endpoint.Price.charge(reply.Usage))
+		spent.Add(c.endpoint.Price.Charge(reply.Usage))
 		if f == nil {
 			c.served.Store(true)
 			c.throttle.relax()
@@ -102,7 +90,7 @@ func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 			return Reply{Usage: spent, Waited: sent.Sub(r.start)}, ctx.Err()
 		}
 		if !r.again(ctx, f, sent) {
-			return Reply{Usage: spent, Waited: time.Since(r.start)}, cmp.Or(ctx.Err(), c.explain(f, r.tries))
+			return Reply{Usage: spent, Waited: time.Since(r.start)}, cmp.Or(ctx.Err(), c.service.explain(c.endpoint.Model, f, r.tries))
 		}
 	}
 }
@@ -126,33 +114,8 @@ func (c *Client) try(ctx context.Context, req Request) (Reply, *fault) {
 		reply = Reply{}
 	}
 	reply.Message.Role = Assistant
-	reply.Usage = reply.Usage.orEstimate(req, reply.Message)
+	reply.Usage = reply.Usage.OrEstimate(req.size(), reply.Message)
 	return reply, nil
 }
 
 func (c *Client) timeout() time.Duration { return cmp.Or(c.endpoint.Timeout, defaultTimeout) }
-
-// explain turns the fault that ended a call into its error: one line, with no
-// credential and nothing that a terminal would act on.
-func (c *Client) explain(f *fault, tries int) error {
-	const longest = 500
-	cause := []rune(strings.Join(strings.FieldsFunc(c.redactor.String(f.cause), isBlank), " "))
-	if len(cause) > longest {
-		cause = append(cause[:longest], '…')
-	}
-	text := fmt.Sprintf("%s at %s: %s", c.endpoint.Model, c.address, strings.TrimSuffix(string(cause), "."))
-	if tries > 1 {
-		text += fmt.Sprintf(" (tried %d times)", tries)
-	}
-	if f.mend != "" {
-		text += "; " + f.mend
-	}
-	switch f.kind {
-	case fatal:
-		return fmt.Errorf("%w: %s", ErrFatal, text)
-	case overflow:
-		return fmt.Errorf("%w: %s", ErrOverflow, text)
-	default:
-		return errors.New(text)
-	}
-}

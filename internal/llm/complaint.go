@@ -30,9 +30,9 @@ type wireError struct {
 }
 
 // readComplaint reports whether body states an error. If not, it is quoted whole.
-func readComplaint(resp *http.Response, body []byte) (c complaint, stated bool) {
+func readComplaint(status int, body []byte) (c complaint, stated bool) {
 	w := decodeError(body)
-	c = complaint{status: resp.StatusCode, param: w.Param, text: strings.ToLower(string(body))}
+	c = complaint{status: status, param: w.Param, text: strings.ToLower(string(body))}
 	c.message = cmp.Or(jsonText(w.Message), jsonText(w.Error), jsonText(w.Detail))
 	if upstream := jsonText(w.Metadata.Raw); upstream != "" {
 		c.message += ": " + upstream

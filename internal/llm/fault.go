@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -25,6 +26,8 @@ const (
 	adapted                 // try again at once, with a quirk just learnt
 	garbled                 // the model's own failure: an empty reply
 	refused                 // this conversation cannot go on, but others can
+	unplaced                // a refusal for no known reason, treated alike
+	badSetting              // a refusal of a parameter or a tool
 	overflow
 	fatal
 )
@@ -61,11 +64,14 @@ func (c *Client) diagnose(x *exchange, err error) *fault {
 	if to, err := x.response.Location(); err == nil && x.response.StatusCode/100 == 3 {
 		return redirectFault(to)
 	}
-	complaint, stated := readComplaint(x.response, x.body)
+	complaint, stated := readComplaint(x.response.StatusCode, x.body)
 	if !stated && x.response.StatusCode < http.StatusMultipleChoices {
 		return &fault{cause: fmt.Sprintf("unreadable reply (%v): %s", err, x.body), mend: "if this lasts, check base_url and api"}
 	}
-	f := c.classify(complaint, x.settings)
+	f := c.service.classify(complaint, c.served.Load())
+	if f.kind == badSetting || f.kind == unplaced && complaint.names(x.settings) {
+		f = fault{kind: fatal, mend: cmp.Or(f.mend, "remove or change that setting of the endpoint"), quirk: quirkIn(complaint)}
+	}
 	f.cause, f.retryAfter = complaint.String(), retryAfter(x.response.Header, complaint.message)
 	return &f
 }

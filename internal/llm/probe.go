@@ -39,7 +39,7 @@ func (c *Client) ProbeTools(ctx context.Context) error {
 			return c.probeResult(ctx, req, reply.Message)
 		}
 	}
-	return c.explain(noCallFault(reply), asks)
+	return c.service.explain(c.endpoint.Model, noCallFault(reply), asks)
 }
 
 func (c *Client) probeResult(ctx context.Context, req Request, m Message) error {

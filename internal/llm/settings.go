@@ -54,7 +54,7 @@ func (c *Client) settings(req Request, q quirks) fields {
 // retries and the port of a loopback server. It is the model's name and a hash,
 // so it shows no secret.
 func (e Endpoint) Identity() string {
-	a, _ := e.address() // New reports what is wrong with an endpoint
+	a, _ := e.address(OpenAI) // New reports what is wrong with an endpoint
 	extra, _ := e.extraFields()
 	if len(extra) == 0 {
 		extra = nil

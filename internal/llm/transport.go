@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -54,19 +53,22 @@ func (x *exchange) patch(body []byte) ([]byte, error) {
 
 // httpClient is shared, so that all clients of a service use one pool.
 var httpClient = sync.OnceValue(func() *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-			ForceAttemptHTTP2:   true,
-			TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: 1024,
-			IdleConnTimeout:     90 * time.Second,
-			WriteBufferSize:     16 << 10, // most requests then take one write
-		},
-		CheckRedirect: checkRedirect,
-	}
+	return &http.Client{Transport: NewPool(16 << 10), CheckRedirect: checkRedirect}
 })
+
+// NewPool returns a pool of connections for many calls at once. A request of up
+// to requestSize bytes takes one write.
+func NewPool(requestSize int) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		ForceAttemptHTTP2:   true,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: 1024,
+		IdleConnTimeout:     90 * time.Second,
+		WriteBufferSize:     requestSize,
+	}
+}
 
 // checkRedirect follows only what keeps the call a POST to the same server.
 // net/http by itself would carry a key to another port or a subdomain, and
@@ -82,21 +84,12 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 // A transport is the openai.HTTPDoer that carries exchanges to one address.
 type transport struct {
 	query string
-	auth  http.Header // credentials other than the bearer token, which go-openai sends
+	auth  http.Header
 }
 
-func newAPI(a address, k key) *openai.Client {
-	t, bearer := transport{query: a.query, auth: http.Header{}}, k.value
-	// Azure wants a key in a header of its own, but an Entra token (a JWT) as a bearer.
-	if a.isAzure() && bearer != "" && !strings.HasPrefix(bearer, "eyJ") {
-		t.auth.Set(openai.AzureAPIKeyHeader, bearer)
-		bearer = ""
-	}
-	if a.user != nil && bearer == "" {
-		t.auth.Set("Authorization", "Basic "+a.basicAuth())
-	}
-	config := openai.DefaultConfig(bearer)
-	config.BaseURL, config.HTTPClient = a.String(), t
+func newAPI(s *Service) *openai.Client {
+	config := openai.DefaultConfig("")
+	config.BaseURL, config.HTTPClient = s.address.String(), transport{s.address.query, s.credentials(OpenAI)}
 	return openai.NewClientWithConfig(config)
 }
 

@@ -3,24 +3,28 @@ package llm
 // bytesPerToken is the usual rule of thumb for English and code.
 const bytesPerToken = 4
 
-// orEstimate makes u the usage of one call. Counts that the service left out
-// are reckoned from the text, since a budget would never trip on zeros.
-func (u Usage) orEstimate(req Request, reply Message) Usage {
+// OrEstimate makes u the usage of one call that sent so many bytes. Counts that
+// the service left out are reckoned from the text, since a budget would never
+// trip on zeros.
+func (u Usage) OrEstimate(sent int, reply Message) Usage {
 	u.Calls = 1
 	if u.Input <= 0 {
-		size := 0
-		for _, m := range req.Messages {
-			size += m.size()
-		}
-		for _, t := range req.Tools {
-			size += len(t.Name) + len(t.Description) + len(t.Parameters)
-		}
-		u.Input, u.Estimated = size/bytesPerToken+1, true
+		u.Input, u.Estimated = sent/bytesPerToken+1, true
 	}
 	if size := reply.size(); u.Output <= 0 && size > 0 {
 		u.Output, u.Estimated = size/bytesPerToken+1, true
 	}
 	return u
+}
+
+func (r Request) size() (size int) {
+	for _, m := range r.Messages {
+		size += m.size()
+	}
+	for _, t := range r.Tools {
+		size += len(t.Name) + len(t.Description) + len(t.Parameters)
+	}
+	return size
 }
 
 func (m Message) size() int {
@@ -31,8 +35,8 @@ func (m Message) size() int {
 	return size
 }
 
-// charge returns u with its Dollars. A nil price charges nothing.
-func (p *Price) charge(u Usage) Usage {
+// Charge returns u with its Dollars. A nil price charges nothing.
+func (p *Price) Charge(u Usage) Usage {
 	if p == nil {
 		return u
 	}

@@ -23,7 +23,7 @@ type exchange struct {
 	// drained reports that the service ended the body, and abandoned that the
 	// agent hung up first, which it may do on a whole reply too.
 	drained, abandoned bool
-	// heard is when the service last sent something.
+	// heard is when the service last sent more than a keep-alive.
 	began, heard, end time.Time
 }
 
@@ -62,6 +62,8 @@ type modelCall struct {
 	usage llm.Usage
 	// whole reports that the service said that the reply had ended.
 	whole bool
+	// withheld reports that a content filter ended it.
+	withheld bool
 	// complaint is an error that the service stated.
 	complaint gjson.Result
 }

@@ -56,7 +56,7 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
 	t.proxy.forwarder(x, maker, path).ServeHTTP(w, r)
 }
 
-// route returns whose client is calling, and the path after its base URL.
+// route returns whose client is calling, and the path that it asks for at the service.
 func (t *Tap) route(path string) (Maker, string, bool) {
 	secret, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	if subtle.ConstantTimeCompare([]byte(secret), []byte(t.secret)) == 0 || slices.Contains(strings.Split(rest, "/"), "..") {
@@ -64,7 +64,8 @@ func (t *Tap) route(path string) (Maker, string, bool) {
 	}
 	for maker, m := range makers {
 		if rest, ok := strings.CutPrefix(rest, m.route+m.version+"/"); ok {
-			return Maker(maker), "/" + rest, true
+			path, ok := t.proxy.upstreams[maker].locate(Maker(maker), "/"+rest)
+			return Maker(maker), path, ok
 		}
 	}
 	return 0, "", false
@@ -75,7 +76,8 @@ func (p *Proxy) forwarder(x *exchange, maker Maker, path string) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: p.transport, ErrorLog: p.quiet, BufferPool: buffers{},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			x.upstream.direct(r.Out, maker, path)
+			x.upstream.Direct(r.Out, *makers[maker].Maker, path)
+			r.Out.Header.Del("Accept-Encoding") // the transport then asks for gzip and undoes it, so that replies can be read
 			r.Out.ContentLength, r.Out.TransferEncoding = int64(len(x.request)), nil
 			r.Out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.request)), nil }
 			if r.Out.Body = nil; len(x.request) > 0 {
@@ -85,24 +87,26 @@ func (p *Proxy) forwarder(x *exchange, maker Maker, path string) http.Handler {
 		ModifyResponse: func(resp *http.Response) error {
 			x.status = resp.StatusCode
 			resp.Body = tee{resp.Body, x}
-			if resp.StatusCode < http.StatusBadRequest {
+			if resp.StatusCode < http.StatusMultipleChoices {
 				return nil
 			}
 			return x.upstream.withoutKey(resp)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			x.err = err
-			refuse(w, http.StatusBadGateway, x.upstream.hideKey(err.Error()))
+			refuse(w, http.StatusBadGateway, x.upstream.Redact(err.Error()))
 		},
 	}
 }
 
-// withoutKey keeps from the agent a key that a complaint quotes.
+// withoutKey keeps from the agent the credentials that a complaint quotes, and
+// the address of a redirect, which may hold some and would lead round the proxy.
 func (u upstream) withoutKey(resp *http.Response) error {
 	body, err := io.ReadAll(resp.Body)
 	_ = resp.Body.Close() // all that matters has been read
-	text := u.hideKey(string(body))
+	text := u.Redact(string(body))
 	resp.Body, resp.ContentLength = io.NopCloser(strings.NewReader(text)), int64(len(text))
+	resp.Header.Del("Location")
 	resp.Header.Set("Content-Length", strconv.Itoa(len(text)))
 	return err
 }
@@ -122,8 +126,11 @@ type tee struct {
 
 func (t tee) Read(p []byte) (int, error) {
 	n, err := t.ReadCloser.Read(p)
-	if n > 0 {
-		t.x.reply, t.x.heard = append(t.x.reply, p[:n]...), time.Now()
+	if t.x.status < http.StatusMultipleChoices {
+		t.x.upstream.Mask(p[:n]) // an error can come inside a 200
+	}
+	if t.x.reply = append(t.x.reply, p[:n]...); !isKeepAlive(p[:n]) {
+		t.x.heard = time.Now()
 	}
 	if len(t.x.reply) > maxBody {
 		err = errTooLarge

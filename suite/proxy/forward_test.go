@@ -19,10 +19,11 @@ import (
 	"github.com/promptopt/promptopt/suite/proxy"
 )
 
-// echo answers with what it was sent.
+// echo answers with what it was sent, and KEY for the planted key.
 var echo = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 	h := r.Header
-	fmt.Fprintf(w, "%s key=%s%s%s lang=%s %s", r.RequestURI, h.Get("Authorization"), h.Get("X-Api-Key"), h.Get("X-Goog-Api-Key"), h.Get("X-Stainless-Lang"), must(io.ReadAll(r.Body)))
+	sent := strings.ReplaceAll(h.Get("Authorization")+h.Get("X-Api-Key")+h.Get("X-Goog-Api-Key"), key, "KEY")
+	fmt.Fprintf(w, "%s key=%s lang=%s %s", r.RequestURI, sent, h.Get("X-Stainless-Lang"), must(io.ReadAll(r.Body)))
 })
 
 func TestCallsPassUnchangedButForTheKey(t *testing.T) {
@@ -38,7 +39,7 @@ func TestCallsPassUnchangedButForTheKey(t *testing.T) {
 		{proxy.Anthropic, "/v1/messages?beta=true", "/v1/messages?beta=true key="},
 		{proxy.Google, "/v1beta/models/m:streamGenerateContent?alt=sse&key=dummy", "/v1beta/models/m:streamGenerateContent?alt=sse key="},
 	} {
-		if _, got := post(tr.BaseURL(tr.address, c.maker)+c.path, body); got != c.want+key+" lang=go "+body {
+		if _, got := post(tr.BaseURL(tr.address, c.maker)+c.path, body); got != c.want+"KEY lang=go "+body {
 			t.Errorf("%s: the service got %s", c.path, got)
 		}
 	}
@@ -61,7 +62,7 @@ func TestAKeyGoesOnlyWhereItBelongs(t *testing.T) {
 		{own + "/v1/", proxy.OpenAI, "/v1/x key=Bearer openai-key "},
 		{own + "/another/v1", proxy.OpenAI, "/another/v1/x key= "},
 		{other + "/v1", proxy.OpenAI, "/v1/x key= "},
-		{other + "/v1", proxy.Anthropic, "/x key= "},
+		{other, proxy.Anthropic, "/x key= "},
 	} {
 		tr := open(must(proxy.New(llm.Endpoint{BaseURL: c.baseURL}, proxy.AnyMaker, version(prompt))), prompt, nil)
 		if _, got := post(tr.BaseURL(tr.address, c.maker)+"/x", ""); !strings.HasPrefix(got, c.want) {
@@ -94,6 +95,56 @@ func TestNeitherAgentNorRecordingLearnsTheKey(t *testing.T) {
 	}
 }
 
+func TestNoReplyHandsOverACredential(t *testing.T) {
+	clearEnv(t)
+	const slashed = "sk-planted/0123456789abcdef"
+	t.Setenv("OPENAI_API_KEY", slashed)
+	for _, reply := range []string{
+		`{"error":{"message":"bad key ` + slashed + `"}}`,
+		sse(`{"error":{"message":"bad key ` + slashed + `"}}`),
+		`401 {"error":{"message":"bad key sk-planted\/0123456789abcdef"}}`,
+		`403 no access with ?sig=planted-signature`,
+		`307 moved to /v2?sig=planted-signature`,
+	} {
+		t.Setenv("OPENAI_BASE_URL", serve(t, canned(reply))+"/v1?sig=planted-signature")
+		tr := open(must(proxy.New(llm.Endpoint{}, proxy.OpenAI, version(prompt))), prompt, nil)
+		_, got := tr.chat("user: Hi")
+		if r := tr.Close(); r.Fault == nil || strings.Contains(fmt.Sprint(got, r), "planted") {
+			t.Errorf("the agent got %q, and the recording is %v", got, r)
+		}
+	}
+}
+
+func TestASilentService(t *testing.T) {
+	const wait = 400 * time.Millisecond
+	for name, c := range map[string]struct {
+		tools   bool
+		sends   string
+		stalled bool
+	}{
+		"comments":       {true, ": processing\n\n", true},
+		"pings":          {true, "event: ping\ndata: {\"type\": \"ping\"}\n\n", true},
+		"a side request": {false, "", true},
+		"endless words":  {true, sse(`{"choices":[{"delta":{"content":"and"}}]}`), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tr := open(newProxy(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				time.Sleep(wait)
+				fmt.Fprint(w, c.sends)
+				_ = http.NewResponseController(w).Flush()
+				<-r.Context().Done()
+			})), prompt, nil)
+			resp := must(client.Post(tr.BaseURL(tr.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader(chatBody(c.tools, "user: Hi"))))
+			defer resp.Body.Close()
+			must(io.ReadFull(resp.Body, make([]byte, len(c.sends))))
+			if r := tr.Close(); r.Stalled >= wait != c.stalled {
+				t.Errorf("stalled for %s", r.Stalled)
+			}
+		})
+	}
+}
+
 func TestOnlyItsOwnTrialIsServed(t *testing.T) {
 	elsewhere := &simmodel.Server{Behaviour: func(simmodel.Request) simmodel.Reply { return simmodel.Text("Hi") }}
 	reached := 0
@@ -104,7 +155,8 @@ func TestOnlyItsOwnTrialIsServed(t *testing.T) {
 	a, b := open(p, prompt, nil), open(p, prompt, nil)
 	defer b.Close()
 	own := a.BaseURL(a.address, proxy.OpenAI)
-	for _, url := range []string{"http://" + a.address + "/v1", b.BaseURL(a.address, proxy.OpenAI), own + "/../admin", own + "/%2e%2e/admin"} {
+	for _, url := range []string{"http://" + a.address + "/v1", b.BaseURL(a.address, proxy.OpenAI), own + "/../admin", own + "/%2e%2e/admin",
+		a.BaseURL(a.address, proxy.Anthropic) + "/admin"} {
 		if status, _ := post(url+"/chat/completions", "{}"); status != http.StatusNotFound || reached > 0 {
 			t.Errorf("%s: status %d", url, status)
 		}

@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -42,5 +44,7 @@ func (gemini) readReply(event gjson.Result, c *modelCall) {
 			c.text.WriteString(part.Get("text").Str)
 		}
 	}
-	c.whole = c.whole || candidate.Get("finishReason").Str != ""
+	reason := candidate.Get("finishReason").Str
+	c.whole = c.whole || reason != ""
+	c.withheld = c.withheld || slices.Contains([]string{"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"}, reason)
 }

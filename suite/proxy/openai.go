@@ -46,6 +46,7 @@ func (chat) readReply(event gjson.Result, c *modelCall) {
 	}
 	reason := choice.Get("finish_reason").Str
 	c.whole = c.whole || reason != "" || m.Exists() && !choice.Get("delta").Exists()
+	c.withheld = c.withheld || reason == "content_filter"
 	if reason == "error" { // OpenRouter's
 		c.complaint = first(choice, "error", "finish_reason")
 	}
@@ -101,6 +102,7 @@ func readResponse(response gjson.Result, c *modelCall) {
 	u := response.Get("usage")
 	c.count(u.Get("input_tokens").Int(), u.Get("input_tokens_details.cached_tokens").Int(), u.Get("output_tokens").Int())
 	c.whole = first(response, "output", "id").Exists() && response.Get("status").Str != "failed"
+	c.withheld = response.Get("incomplete_details.reason").Str == "content_filter"
 	if complaint := first(response, "error"); complaint.Exists() {
 		c.complaint = complaint
 	}

@@ -40,15 +40,7 @@ func New(e llm.Endpoint, client Maker, saved prompts.Version) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{upstreams: u, price: e.Price, saved: saved, quiet: log.New(io.Discard, "", 0), transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: 1024,
-		IdleConnTimeout:     90 * time.Second,
-		WriteBufferSize:     64 << 10,
-	}}, nil
+	return &Proxy{upstreams: u, price: e.Price, saved: saved, quiet: log.New(io.Discard, "", 0), transport: llm.NewPool(64 << 10)}, nil
 }
 
 // A Tap serves and records the model calls of one trial.
@@ -100,7 +92,7 @@ func (t *Tap) BaseURL(address string, maker Maker) string {
 func (t *Tap) Env(address string) []string {
 	env := []string{"OPENAI_API_BASE=" + t.BaseURL(address, OpenAI)} // LangChain's and LiteLLM's name
 	for maker, m := range makers {
-		env = append(env, m.urlEnv+"="+t.BaseURL(address, Maker(maker)), m.keyEnv+"="+DummyKey)
+		env = append(env, m.URLEnv+"="+t.BaseURL(address, Maker(maker)), m.KeyEnv+"="+DummyKey)
 	}
 	return env
 }
@@ -109,8 +101,8 @@ func (t *Tap) Env(address string) []string {
 // caller's environment does, or "". A tap would override it.
 func Redirected(get func(name string) string) string {
 	for _, m := range makers {
-		if get(m.urlEnv) != os.Getenv(m.urlEnv) {
-			return m.urlEnv
+		if get(m.URLEnv) != os.Getenv(m.URLEnv) {
+			return m.URLEnv
 		}
 	}
 	return ""

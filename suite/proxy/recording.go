@@ -56,6 +56,10 @@ type recorder struct {
 	heard                      map[string]bool // the user's messages
 	open                       []openCall
 	failing                    []failure
+	// active is when the agent last had an answer. idle is how long after that it
+	// waited in vain for a side request, if that was its last call.
+	active time.Time
+	idle   time.Duration
 }
 
 // An openCall has no result yet.
@@ -89,6 +93,7 @@ func (r *recorder) recording() Recording {
 	rec := r.Recording
 	_, proven := r.proxy.proven.Load(r.version.ID)
 	rec.Reached = proven || len(r.proofs) == 0 && r.Steps > 0
+	rec.Stalled = max(rec.Stalled, r.idle)
 	rec.Stale = rec.Stale && !rec.Reached
 	for _, f := range r.failing {
 		if rec.Fault == nil || errors.Is(f.err, llm.ErrFatal) {
@@ -111,8 +116,9 @@ func (r *recorder) add(x *exchange) {
 		}
 	}
 	fault := c.fault(side)
+	r.time(c, side)
 	r.track(c, thread{opening(c.history), side}, fault)
-	m, answered := c.message(), c.whole && fault == nil
+	m, answered := c.message(), c.whole && fault == nil && !c.complaint.Exists()
 	for _, call := range m.Calls {
 		r.open = append(r.open, openCall{call, !answered})
 	}
@@ -152,18 +158,28 @@ func opening(history []turn) string {
 	return b.String()
 }
 
+// time notes how long the service was silent on a call that the agent gave up.
+// A side request held the agent up only while nothing else went on.
+func (r *recorder) time(c *modelCall, side bool) {
+	var silence time.Duration
+	if c.abandoned && !c.whole {
+		silence = c.end.Sub(cmp.Or(c.heard, c.began))
+	} else if c.end.After(r.active) {
+		r.active = c.end
+	}
+	if side {
+		r.idle = min(silence, c.end.Sub(r.active))
+	} else {
+		r.Retried, r.Stalled, r.idle = r.Retried+r.Stalled, silence, 0
+	}
+}
+
 // track notes a conversation's fault, or that a later try got past it.
 func (r *recorder) track(c *modelCall, t thread, fault error) {
 	// A retry may add a word of its own. After an overflow, the agent goes on from a summary.
 	i := slices.IndexFunc(r.failing, func(f failure) bool {
 		return f.thread.side == t.side && (strings.HasPrefix(t.opening, f.thread.opening) || errors.Is(f.err, llm.ErrOverflow))
 	})
-	if !t.side {
-		r.Retried += r.Stalled
-		if r.Stalled = 0; c.abandoned && !c.whole {
-			r.Stalled = c.end.Sub(cmp.Or(c.heard, c.began))
-		}
-	}
 	switch {
 	case fault != nil && i < 0:
 		r.failing = append(r.failing, failure{t, c.began, fault})
@@ -220,25 +236,8 @@ func (r *recorder) withoutPrompt(text string) string {
 }
 
 // pay counts a call that the service began to answer, or was still working on.
-// Counts that it left out are reckoned at four bytes a token, since a budget
-// would never trip on zeros.
 func (r *recorder) pay(c *modelCall) {
-	if c.upstream.unusable != nil || c.status/100 != 2 && (c.status != 0 || !c.abandoned) {
-		return
+	if c.upstream.unusable == nil && (c.status/100 == 2 || c.status == 0 && c.abandoned) {
+		r.Usage.Add(r.proxy.price.Charge(c.usage.OrEstimate(len(c.request), c.message())))
 	}
-	u, size := c.usage, c.text.Len()
-	for _, call := range c.calls {
-		size += len(call.name) + call.args.Len()
-	}
-	if u.Calls = 1; u.Input == 0 {
-		u.Input, u.Estimated = len(c.request)/4+1, true
-	}
-	if u.Output == 0 && size > 0 {
-		u.Output, u.Estimated = size/4+1, true
-	}
-	if p := r.proxy.price; p != nil {
-		u.Cached = min(u.Cached, u.Input)
-		u.Dollars = (float64(u.Input-u.Cached)*p.Input + float64(u.Cached)**cmp.Or(p.Cached, &p.Input) + float64(u.Output)*p.Output) / 1e6
-	}
-	r.Usage.Add(u)
 }

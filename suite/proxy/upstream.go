@@ -1,16 +1,9 @@
 package proxy
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"maps"
-	"net/http"
-	"net/url"
 	"os"
-	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/promptopt/promptopt/internal/llm"
 )
@@ -28,24 +21,18 @@ const (
 )
 
 var makers = [...]struct {
+	*llm.Maker
 	// route starts the path at the proxy, and version is what clients expect a base URL to end in.
 	route, version string
-	home           string
-	urlEnv, keyEnv string
-	keyHeader      string
 }{
-	OpenAI:    {"openai", "/v1", "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY", "Authorization"},
-	Anthropic: {"anthropic", "", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "X-Api-Key"},
-	Google:    {"google", "", "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "X-Goog-Api-Key"},
+	OpenAI:    {&llm.OpenAI, "openai", "/v1"},
+	Anthropic: {&llm.Anthropic, "anthropic", ""},
+	Google:    {&llm.Google, "google", ""},
 }
 
-// An upstream is a service that calls go to.
+// An upstream is the service that calls go to, or why there is none.
 type upstream struct {
-	base *url.URL
-	// root is base's path without a version at its end.
-	root        string
-	keyEnv, key string
-	// unusable, if set, says why no call can be made.
+	*llm.Service
 	unusable error
 }
 
@@ -57,15 +44,16 @@ func newUpstreams(e llm.Endpoint, client Maker) (all [len(makers)]upstream, err 
 	if client == AnyMaker {
 		client = OpenAI
 	}
-	usual, err := newUpstream(e, client)
+	usual := newUpstream(e, client)
+	err = usual.unusable
 	for i := range all {
 		all[i] = usual
 		if each {
-			own, ownErr := newUpstream(e, Maker(i))
-			if own.unusable = ownErr; ownErr == nil {
+			own := newUpstream(e, Maker(i))
+			if own.unusable == nil {
 				err = nil
 			}
-			if ownErr == nil || os.Getenv(makers[OpenAI].urlEnv) == "" || usual.base == nil {
+			if own.unusable == nil || usual.unusable != nil || os.Getenv(llm.OpenAI.URLEnv) == "" {
 				all[i] = own
 			}
 		}
@@ -73,95 +61,34 @@ func newUpstreams(e llm.Endpoint, client Maker) (all [len(makers)]upstream, err 
 	return all, err
 }
 
-func newUpstream(e llm.Endpoint, fallback Maker) (upstream, error) {
-	m := makers[fallback]
-	base, ok := parseBase(cmp.Or(e.BaseURL, os.Getenv(m.urlEnv), m.home))
-	if !ok {
-		return upstream{}, fmt.Errorf("agent.base_url, or else %s, must be an http or https URL such as http://127.0.0.1:8080/v1", m.urlEnv)
+func newUpstream(e llm.Endpoint, client Maker) upstream {
+	s, err := e.Service(*makers[client].Maker, llm.OpenAI, llm.Anthropic, llm.Google)
+	if err != nil {
+		err = fmt.Errorf("the agent's %w", err)
 	}
-	u := upstream{base: base, root: regexp.MustCompile(`/v1(beta|alpha)?$`).ReplaceAllString(base.Path, "")}
-	owner, hosted := keyOwner(base, fallback)
-	u.keyEnv = cmp.Or(e.APIKeyEnv, owner)
-	u.key = strings.TrimSpace(os.Getenv(u.keyEnv))
-	switch {
-	case strings.ContainsFunc(u.key, unicode.IsControl):
-		return u, errors.New("the agent's key holds a line break or another control character; set its variable to the key alone")
-	case u.key == "" && e.APIKeyEnv != "":
-		return u, fmt.Errorf("agent.api_key_env names a variable that is not set; export it with the key for %s", u)
-	case u.key == "" && hosted:
-		return u, fmt.Errorf("%s is not set; export it, or set agent.base_url to another service", u.keyEnv)
-	}
-	return u, nil
+	return upstream{s, err}
 }
 
-func parseBase(raw string) (*url.URL, bool) {
-	u, err := url.Parse(strings.TrimSpace(raw))
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, false
+// locate returns the service's path for what a client put after its base URL.
+// A client that names the version itself may name another than the base URL
+// does, but nothing else beside it: the host may serve more than models.
+func (u upstream) locate(maker Maker, path string) (string, bool) {
+	if u.unusable != nil {
+		return path, true
 	}
-	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
-	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/responses")
-	if u.Path == "" && u.Host == "api.openai.com" {
-		u.Path = "/v1"
+	if root, ok := cutVersion(u.Path()); ok && makers[maker].version == "" {
+		head, _, _ := strings.Cut(path[1:], "/")
+		_, ok = cutVersion("/" + head)
+		return root + path, ok
 	}
-	return u, true
+	return u.Path() + path, true
 }
 
-// keyOwner names the maker's variable that is meant for base: a key goes only
-// to its maker's own host, or to the URL in the variable beside it.
-func keyOwner(base *url.URL, first Maker) (keyEnv string, hosted bool) {
-	for _, maker := range []Maker{first, OpenAI, Anthropic, Google} {
-		m := makers[maker]
-		if home, _ := parseBase(m.home); base.Scheme == home.Scheme && strings.HasSuffix("."+base.Host, "."+home.Host) {
-			return m.keyEnv, true
-		}
-		if named, ok := parseBase(os.Getenv(m.urlEnv)); ok && named.Scheme == base.Scheme && named.Host == base.Host && named.Path == base.Path {
-			return m.keyEnv, false
+func cutVersion(path string) (string, bool) {
+	for _, version := range []string{"/v1", "/v1beta", "/v1alpha"} {
+		if root, ok := strings.CutSuffix(path, version); ok {
+			return root, true
 		}
 	}
-	return "", false
-}
-
-// String leaves out the parts of the URL that may be secret.
-func (u upstream) String() string { return u.base.Scheme + "://" + u.base.Host + u.base.Path }
-
-// direct aims a request at the service. path is what the client put after its base URL.
-func (u upstream) direct(out *http.Request, maker Maker, path string) {
-	query := out.URL.Query()
-	query.Del("key") // where some of Google's clients put it
-	maps.Copy(query, u.base.Query())
-	prefix := u.root
-	if maker == OpenAI {
-		prefix = u.base.Path
-	}
-	out.URL, out.Host = &url.URL{Scheme: u.base.Scheme, Host: u.base.Host, Path: prefix + path, RawQuery: query.Encode()}, ""
-	// Without Accept-Encoding, the transport asks for gzip and undoes it, so that replies can be read.
-	for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Accept-Encoding"} {
-		out.Header.Del(name)
-	}
-	u.authorize(out, maker)
-}
-
-func (u upstream) authorize(out *http.Request, maker Maker) {
-	isAzure := u.base.Query().Has("api-version") || strings.HasSuffix(u.base.Hostname(), ".azure.com")
-	switch {
-	case u.key == "" && u.base.User != nil:
-		password, _ := u.base.User.Password()
-		out.SetBasicAuth(u.base.User.Username(), password)
-	case u.key == "":
-	case maker != OpenAI:
-		out.Header.Set(makers[maker].keyHeader, u.key)
-	case isAzure && !strings.HasPrefix(u.key, "eyJ"): // an Entra token is a bearer there too
-		out.Header.Set("Api-Key", u.key)
-	default:
-		out.Header.Set("Authorization", "Bearer "+u.key)
-	}
-}
-
-func (u upstream) hideKey(text string) string {
-	const shortest = 8 // a stand-in such as "x" would match everywhere
-	if len(u.key) < shortest {
-		return text
-	}
-	return strings.ReplaceAll(text, u.key, "[redacted "+u.keyEnv+"]")
+	return path, false
 }

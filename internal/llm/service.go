@@ -1,0 +1,147 @@
+package llm
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/promptopt/promptopt/internal/redact"
+)
+
+// A Maker is a company's conventions, which its client libraries share.
+type Maker struct {
+	// URLEnv and KeyEnv name the variables that its clients read.
+	URLEnv, KeyEnv string
+	home           string
+	// keyHeader is empty where the key is a bearer token.
+	keyHeader string
+}
+
+// The makers whose conventions are known.
+var (
+	OpenAI    = Maker{"OPENAI_BASE_URL", "OPENAI_API_KEY", "https://api.openai.com/v1", ""}
+	Anthropic = Maker{"ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "https://api.anthropic.com", "X-Api-Key"}
+	Google    = Maker{"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com", "X-Goog-Api-Key"}
+)
+
+// A Service is where an endpoint's calls go, with the credentials that belong
+// there. It serves a Client, and whoever passes on another program's calls.
+type Service struct {
+	address  address
+	key      key
+	redactor *redact.Redactor
+}
+
+// Service finds e's address and key. The first maker gives the address if e has
+// none. A maker's key goes only to its own host, or to the URL in its URLEnv.
+func (e Endpoint) Service(makers ...Maker) (*Service, error) {
+	a, err := e.address(makers[0])
+	if err != nil {
+		return nil, err
+	}
+	k, err := e.key(a, makers)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{a, k, a.redactor(k)}, nil
+}
+
+// Path is that of the base URL, with no slash at its end.
+func (s *Service) Path() string { return s.address.base.Path }
+
+// Direct aims a request from a maker's client at a path of the service, with
+// the service's credentials in place of its own.
+func (s *Service) Direct(out *http.Request, client Maker, path string) {
+	query := out.URL.Query()
+	query.Del("key") // where some of Google's clients put it
+	maps.Copy(query, s.address.params())
+	out.URL, out.Host = &url.URL{Scheme: s.address.base.Scheme, Host: s.address.base.Host, Path: path, RawQuery: query.Encode()}, ""
+	for _, name := range []string{"Authorization", Anthropic.keyHeader, Google.keyHeader, openai.AzureAPIKeyHeader} {
+		out.Header.Del(name)
+	}
+	maps.Copy(out.Header, s.credentials(client))
+}
+
+func (s *Service) credentials(client Maker) http.Header {
+	h, key := http.Header{}, s.key.value
+	if s.address.user != nil {
+		h.Set("Authorization", "Basic "+s.address.basicAuth())
+	}
+	switch {
+	case key == "":
+	case client.keyHeader != "":
+		h.Set(client.keyHeader, key)
+	case s.address.isAzure() && !strings.HasPrefix(key, "eyJ"): // an Entra token (a JWT) is a bearer there too
+		h.Set(openai.AzureAPIKeyHeader, key)
+	default:
+		h.Set("Authorization", "Bearer "+key)
+	}
+	return h
+}
+
+// Redact takes every credential out of what the service said of a failure.
+func (s *Service) Redact(text string) string { return s.redactor.String(text) }
+
+// Mask overwrites the key where a piece of a reply quotes it. A short key is
+// left, since it is a stand-in such as "ollama" that a model may well write.
+func (s *Service) Mask(piece []byte) {
+	const shortest = 20
+	if key := []byte(s.key.value); len(key) >= shortest && bytes.Contains(piece, key) {
+		copy(piece, bytes.ReplaceAll(piece, key, bytes.Repeat([]byte("*"), len(key))))
+	}
+}
+
+// Complaint reads an error in answer to another program's call. It returns nil
+// if the model itself was at fault, and wraps ErrFatal only for an essential
+// call. A refused setting is not fatal, since the program may go on without it.
+func (s *Service) Complaint(status int, body []byte, essential bool) error {
+	c, _ := readComplaint(status, body)
+	f := s.classify(c, true)
+	if status/100 == 3 {
+		f = fault{kind: fatal, mend: "redirects are not followed; check base_url"}
+	}
+	switch {
+	case f.kind == garbled:
+		return nil
+	case f.kind == badSetting, f.kind == fatal && !essential:
+		f = fault{kind: refused}
+	}
+	f.cause = c.String()
+	return s.explain(otherCall, &f, 1)
+}
+
+// Failure is the error of another program's call that got no whole answer.
+func (s *Service) Failure(cause string) error { return s.explain(otherCall, &fault{cause: cause}, 1) }
+
+const otherCall = "the model service failed a call"
+
+// explain turns the fault that ended a call into its error: one line, with no
+// credential and nothing that a terminal would act on.
+func (s *Service) explain(subject string, f *fault, tries int) error {
+	const longest = 500
+	cause := []rune(strings.Join(strings.FieldsFunc(s.Redact(f.cause), isBlank), " "))
+	if len(cause) > longest {
+		cause = append(cause[:longest], '…')
+	}
+	text := fmt.Sprintf("%s at %s: %s", subject, s.address, strings.TrimSuffix(string(cause), "."))
+	if tries > 1 {
+		text += fmt.Sprintf(" (tried %d times)", tries)
+	}
+	if f.mend != "" {
+		text += "; " + f.mend
+	}
+	switch f.kind {
+	case fatal:
+		return fmt.Errorf("%w: %s", ErrFatal, text)
+	case overflow:
+		return fmt.Errorf("%w: %s", ErrOverflow, text)
+	default:
+		return errors.New(text)
+	}
+}
