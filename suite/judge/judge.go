@@ -80,10 +80,10 @@ Line 2: "Ruling: FAIL-%[1]s" if the rubric is not met, or "Ruling: PASS-%[1]s" i
 }
 
 // quote writes one line for each event. No text can start a line of its own,
-// close the transcript, or spell one of a chat template's special tokens.
+// close the transcript, or spell a token with which common chat templates end a turn.
 func quote(t suite.Transcript) string {
 	var b strings.Builder
-	tags := strings.NewReplacer("</", `<\/`, "<|", `<\|`)
+	tags := strings.NewReplacer("</", `<\/`, "<|", `<\|`, "<｜", `<\｜`, "_of_turn>", `_of_turn\>`, "INST]", `INST\]`)
 	quoted := func(text string) string { return tags.Replace(strconv.Quote(text)) }
 	for _, m := range t.Messages {
 		switch {
@@ -108,7 +108,8 @@ func quote(t suite.Transcript) string {
 	return b.String()
 }
 
-// read finds the ruling in an answer. One that rules both ways is unreadable.
+// read finds the ruling in an answer. One that rules both ways is unreadable,
+// and so is one that only mentions a pass, as in "this does not earn PASS-123456".
 func read(answer, code string) (Ruling, bool) {
 	if _, after, thought := strings.Cut(answer, "</think>"); thought && strings.HasPrefix(strings.TrimSpace(answer), "<think>") {
 		answer = after
@@ -125,6 +126,11 @@ func read(answer, code string) (Ruling, bool) {
 	}
 	if reason = strings.Trim(reason, `*" `); reason == "" {
 		reason = "no reason given"
+	}
+	stated := regexp.MustCompile(`(?im)(?:^|[.:!]|ruling)\W*PASS\W{0,3}` + code).MatchString(answer)
+	denied := regexp.MustCompile(`(?i)ruling\W*FAIL`).MatchString(answer)
+	if pass && (!stated || denied) {
+		return Ruling{}, false
 	}
 	return Ruling{Pass: pass, Reason: reason}, pass != fail
 }
