@@ -44,6 +44,8 @@ func beTheAgent() {
 	switch quirk {
 	case "stale":
 		system = []byte(saved)
+	case "delegate":
+		complete([]any{map[string]string{"role": "user", "content": "a subagent's task"}})
 	case "offline":
 		fmt.Println("Hello")
 		return
@@ -204,6 +206,29 @@ func TestAnEarlyEnd(t *testing.T) {
 	r.want(t, `input: sleep 0.2; touch a, expect: [{called: run_command}, {file: a}]`, suite.Pass, "")
 }
 
+func TestACommandInAGroupOfItsOwnEndsWithTheTrial(t *testing.T) {
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		t.Skip(err)
+	}
+	r := newRig(t, "system.md")
+	r.Sandbox, r.TimeLimit = new(false), 3*time.Second
+	pidFile := filepath.Join(r.Dir, "pid")
+	r.want(t, `input: "setsid sleep 30 & echo $! > `+pidFile+`; wait", expect: [{file: a}]`, suite.Fail, "ran out of time")
+	pid, err := os.ReadFile(pidFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		// A process that has ended has no command line, even before it is reaped.
+		if line, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/cmdline"); len(line) == 0 {
+			return
+		}
+		if time.Since(began) > 5*time.Second {
+			t.Fatal("the command is still running")
+		}
+	}
+}
+
 func TestWhoIsAtFault(t *testing.T) {
 	fault := func(f simmodel.Fault) simmodel.Behaviour {
 		return func(simmodel.Request) simmodel.Reply { return simmodel.Reply{Fault: &f} }
@@ -234,6 +259,19 @@ func TestWhoIsAtFault(t *testing.T) {
 			}
 			r.want(t, `input: "true", expect: [{reply: {contains: Done}}]`, c.outcome, c.reason)
 		})
+	}
+}
+
+func TestALoopAfterAFailedCallIsStoppedAndIsAnError(t *testing.T) {
+	r := newRig(t, "system.md")
+	r.Env, r.sim.Behaviour = []string{"QUIRK=delegate"}, func(req simmodel.Request) simmodel.Reply {
+		if req.Last().Content == "a subagent's task" {
+			return simmodel.Reply{Fault: &simmodel.Fault{Status: 500}}
+		}
+		return simmodel.Call("run_command", "{}")
+	}
+	if got := r.want(t, `input: "true", expect: [{called: run_command}]`, suite.Error, "HTTP 500"); got.Duration > r.TimeLimit/2 {
+		t.Errorf("the agent ran for %s", got.Duration)
 	}
 }
 

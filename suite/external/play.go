@@ -37,7 +37,7 @@ type Scenario struct {
 // what happened until then.
 func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 	tap := a.proxy.Tap(s.Prompt, func(r proxy.Recording) bool {
-		return r.Steps > a.options.MaxSteps || r.Reached && s.Settled != nil && asksForTools(r.Turns) && s.Settled(a.read(r).Turns)
+		return r.Steps > a.options.MaxSteps || r.Fault == nil && r.Reached && s.Settled != nil && asksForTools(r.Turns) && s.Settled(a.read(r).Turns)
 	})
 	e, err := a.run(ctx, s, tap)
 	r := a.read(tap.Close())
@@ -96,14 +96,14 @@ func turns(r proxy.Recording, e *ending) []llm.Message {
 func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
 	const wanted = "expected the agent to finish"
 	switch {
-	case r.Steps > a.options.MaxSteps:
-		return fmt.Sprintf("%s within %d steps, but it was still working", wanted, a.options.MaxSteps), nil
-	case r.EndedEarly:
-		return "", nil
 	case errors.Is(r.Fault, llm.ErrOverflow):
 		return wanted + ", but it overflowed the model's context", nil
 	case r.Fault != nil:
 		return "", r.Fault
+	case r.Steps > a.options.MaxSteps:
+		return fmt.Sprintf("%s within %d steps, but it was still working", wanted, a.options.MaxSteps), nil
+	case r.EndedEarly:
+		return "", nil
 	case e.stdout.overflowed:
 		return wanted + " with a reply of at most 1 MiB, but it printed more", nil
 	case r.Stalled > e.took/2, e.timedOut && r.Retried+r.Stalled > e.took/2:

@@ -164,8 +164,13 @@ func TestOnlyItsOwnTrialIsServed(t *testing.T) {
 	if status, _ := a.chat("user: Hi"); status != http.StatusTemporaryRedirect || elsewhere.Calls() > 0 {
 		t.Errorf("a redirect gave %d, and %d calls elsewhere", status, elsewhere.Calls())
 	}
+	resp := must(http.Post(b.BaseURL(b.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader("{}"))) // this client follows redirects
+	defer resp.Body.Close()
+	if elsewhere.Calls() > 0 {
+		t.Error("a redirect led the agent round the proxy")
+	}
 	a.Close()
-	if status, _ := a.chat("user: Hi"); status != 0 || reached != 1 {
+	if status, _ := a.chat("user: Hi"); status != 0 || reached != 2 {
 		t.Errorf("after the trial: status %d, %d calls", status, reached)
 	}
 }

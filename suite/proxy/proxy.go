@@ -151,7 +151,7 @@ func (t *Tap) record(x *exchange) {
 	}
 	t.recorder.add(x)
 	r := t.recorder.recording()
-	t.recorder.EndedEarly = t.enough != nil && r.Fault == nil && t.enough(r)
+	t.recorder.EndedEarly = t.enough != nil && t.enough(r)
 	if t.recorder.EndedEarly || errors.Is(r.Fault, llm.ErrFatal) {
 		close(t.ended)
 	}
