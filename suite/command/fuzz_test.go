@@ -2,7 +2,7 @@ package command
 
 import (
 	"os"
-	"strings"
+	"slices"
 	"testing"
 
 	"github.com/promptopt/promptopt/suite"
@@ -35,7 +35,7 @@ func fuzzReader(f *testing.F, read func(*job) report, seed string) {
 			if e.ID == "" || r.byID[e.ID] != e {
 				t.Errorf("%+v cannot be found by its id", e)
 			}
-			if !strings.Contains(" pass fail error skip  ", " "+string(e.Outcome)+" ") {
+			if !slices.Contains([]suite.Outcome{"", suite.Pass, suite.Fail, suite.Error, suite.Skip}, e.Outcome) {
 				t.Errorf("%+v has no outcome that a trial can have", e)
 			}
 		}
