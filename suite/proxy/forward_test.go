@@ -135,7 +135,10 @@ func TestASilentService(t *testing.T) {
 				_ = http.NewResponseController(w).Flush()
 				<-r.Context().Done()
 			})), prompt, nil)
-			resp := must(client.Post(tr.BaseURL(tr.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader(chatBody(c.tools, "user: Hi"))))
+			resp, err := client.Post(tr.BaseURL(tr.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader(chatBody(c.tools, "user: Hi")))
+			if err != nil {
+				t.Fatal(err)
+			}
 			defer resp.Body.Close()
 			must(io.ReadFull(resp.Body, make([]byte, len(c.sends))))
 			if r := tr.Close(); r.Stalled >= wait != c.stalled {
@@ -164,7 +167,10 @@ func TestOnlyItsOwnTrialIsServed(t *testing.T) {
 	if status, _ := a.chat("user: Hi"); status != http.StatusTemporaryRedirect || elsewhere.Calls() > 0 {
 		t.Errorf("a redirect gave %d, and %d calls elsewhere", status, elsewhere.Calls())
 	}
-	resp := must(http.Post(b.BaseURL(b.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader("{}"))) // this client follows redirects
+	resp, err := http.Post(b.BaseURL(b.address, proxy.OpenAI)+"/chat/completions", "", strings.NewReader("{}")) // this client follows redirects
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer resp.Body.Close()
 	if elsewhere.Calls() > 0 {
 		t.Error("a redirect led the agent round the proxy")
