@@ -149,6 +149,14 @@ func (f *fix) otherCause() string {
 	return fmt.Sprintf("The target never passed, under %s. Check the eval and its failure, or raise budget.attempts.", plural(tried, "edit"))
 }
 
+// giveUpIfStuck ends a search whose rewriter has stopped giving edits worth a trial.
+func (f *fix) giveUpIfStuck() {
+	const patience = 8
+	if n := len(f.attempts); n >= patience && !slices.ContainsFunc(f.attempts[n-patience:], func(a Attempt) bool { return !a.Refused }) {
+		f.run.Why = cmp.Or(f.conflict(), fmt.Sprintf("The rewriter's last %d answers gave no usable edit. Set rewriter.model to a stronger model.", patience))
+	}
+}
+
 // giveUpIfHopeless ends a search in which nothing has passed the target, once a
 // prompt that states the eval's expectations outright has failed too. That
 // prompt is only a probe, and never a candidate.

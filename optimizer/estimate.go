@@ -1,6 +1,7 @@
 package optimizer
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -72,7 +73,7 @@ func (o *Optimizer) pace() (slots int, start time.Duration) {
 		}
 		if s.Startup != nil {
 			own, _ := s.Startup()
-			start = max(start, own)
+			start = max(start, cmp.Or(own, time.Second)) // a guess, until it has been started
 		}
 	}
 	return slots, start

@@ -125,6 +125,7 @@ func (f *fix) work(ctx context.Context, only *candidate) error {
 		if err := f.attempt(ctx); err != nil {
 			return err
 		}
+		f.giveUpIfStuck()
 		if err := f.giveUpIfHopeless(ctx); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package optimizer_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
 	sim "github.com/promptopt/promptopt/optimizer/simulation"
 )
 
@@ -126,5 +128,21 @@ func TestAProposalThatWasRejectedSinceIsNotReturned(t *testing.T) {
 	}
 	if last := w.Fix(t.Context(), sim.Defaults()); last.Run.Ending == optimizer.Fixed {
 		t.Errorf("got %+v", last.Run)
+	}
+}
+
+// A stuckRewriter never gives an edit.
+type stuckRewriter struct{}
+
+func (stuckRewriter) Propose(context.Context, rewriter.Brief) (rewriter.Answer, error) {
+	return rewriter.Answer{Fault: "the answer is empty"}, nil
+}
+
+func TestARewriterThatGivesNothingUsableIsGivenUpOn(t *testing.T) {
+	o := sim.Defaults()
+	o.Rewriter = stuckRewriter{}
+	r := steadyWorld(1, 1).Fix(t.Context(), o)
+	if r.Run.Ending != optimizer.NotFixed || r.Run.Cost.Attempts != 8 || !strings.Contains(r.Run.Why, "stronger model") {
+		t.Errorf("got %+v", r.Run)
 	}
 }

@@ -75,14 +75,16 @@ func (p *Pool) Full() bool {
 func (p *Pool) Busy() bool { return p.free < p.slots }
 
 // Spare reports that a batch about to start will spend longer on starting than
-// on its trials, so that more trials in it cost next to nothing.
+// on its trials, and that they are quicker than any paid model, so that more
+// trials in it cost next to nothing.
 func (p *Pool) Spare() bool {
+	const free = 100 * time.Millisecond
 	return slices.ContainsFunc(p.queued, func(b *batch) bool {
 		if b.lane.Startup == nil {
 			return false
 		}
 		start, perTrial := b.lane.Startup()
-		return time.Duration(len(b.requests)+1)*perTrial < start*3/2
+		return perTrial < free && time.Duration(len(b.requests)+1)*perTrial < start*3/2
 	})
 }
 

@@ -70,10 +70,10 @@ func TestAPoolBatchesDistinctEvalsOfOneVersionAndRedacts(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	evals := []suite.Eval{{ID: "runs-tests"}, {ID: "runs-tests#1", HoldoutOf: "runs-tests"}, {ID: "runs-lint"}, {ID: "runs-tests@m"}}
+	evals := []suite.Eval{{ID: "runs-tests"}, {ID: "runs-tests#1", HoldoutOf: "runs-tests"}, {ID: "runs-lint"}, {ID: "runs-tests@m"}, {ID: "evals/a.py::test_refund"}}
 	for name, want := range map[string]string{
 		"tests": "runs-tests", "runs-tests#1": "runs-tests#1", "tests@m": "runs-tests@m",
-		"runs": "type more", "runs-lnit": `did you mean "runs-lint"`,
+		"runs": "type more", "test_refnd": `did you mean "test_refund"`, "runs-lnit": `did you mean "runs-lint"`,
 	} {
 		e, err := suite.Find(evals, name)
 		if err == nil && e.ID != want || err != nil && !strings.Contains(err.Error(), want) {

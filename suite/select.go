@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,7 +28,7 @@ func Find(evals []Eval, name string) (Eval, error) {
 		}
 	}
 	if len(found) == 0 {
-		return Eval{}, fmt.Errorf("no eval is named %q%s", name, suggest.Hint(name, ids))
+		return Eval{}, fmt.Errorf("no eval is named %q%s", name, cmp.Or(suggest.Hint(name, ids), suggest.Hint(name, lastParts(ids)), "; `promptopt run` lists them"))
 	}
 	// An eval's copies on further models do not make its name ambiguous.
 	others := slices.DeleteFunc(slices.Clone(found[1:]), func(e Eval) bool { return strings.HasPrefix(e.ID, found[0].ID+"@") })
@@ -35,6 +36,15 @@ func Find(evals []Eval, name string) (Eval, error) {
 		return Eval{}, fmt.Errorf("%q is part of %d eval ids, such as %q and %q; type more of the one that you mean", name, len(found), found[0].ID, others[0].ID)
 	}
 	return found[0], nil
+}
+
+// lastParts strips ids of the files and groups that test runners put before a name.
+func lastParts(ids []string) []string {
+	parts := make([]string, len(ids))
+	for i, id := range ids {
+		parts[i] = strings.TrimSpace(id[strings.LastIndexAny(id, ":>.")+1:])
+	}
+	return parts
 }
 
 // On returns the suite with "@model" after each id, so that the same evals can

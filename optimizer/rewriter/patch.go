@@ -52,6 +52,9 @@ func askForPatch(b Brief, room int) llm.Request {
 	notes := b.Earlier[max(len(b.Earlier)-mostNotes, 0):]
 	for i, n := range notes {
 		edits, _ := json.Marshal(n.Edits) //nolint:errchkjson // strings always marshal
+		if len(n.Edits) == 0 {
+			edits = []byte("an answer with no edit")
+		}
 		fmt.Fprintf(&w, "Earlier attempt: %s\nIt was %s\n", suite.Clip(string(edits), room/2), n.Fate)
 		if n.Broke != nil {
 			fmt.Fprintf(&w, "The eval that it broke, which must keep passing:\n%s", describe(*n.Broke))

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -18,6 +19,8 @@ type Options struct {
 	Gate        gate.Settings
 	Budget      optimizer.Budget
 	Concurrency int
+	// Rewriter, if set, takes the place of the world's.
+	Rewriter optimizer.Rewriter
 }
 
 // Defaults are the product's default settings.
@@ -51,7 +54,7 @@ func (w *World) optimizer(o Options, result *Result) (*optimizer.Optimizer, *poo
 	}
 	p := &pool{World: w, slots: o.Concurrency}
 	return &optimizer.Optimizer{
-		Evals: evals, Pool: p, Rewriter: p, Journal: &w.journal, Gate: o.Gate, Budget: o.Budget, Concurrency: o.Concurrency,
+		Evals: evals, Pool: p, Rewriter: cmp.Or(o.Rewriter, optimizer.Rewriter(p)), Journal: &w.journal, Gate: o.Gate, Budget: o.Budget, Concurrency: o.Concurrency,
 		Now:     func() time.Time { return time.Unix(0, 0).Add(p.clock) },
 		Confirm: func(e optimizer.Estimate) bool { result.Estimate = e; return true },
 	}, p
