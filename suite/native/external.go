@@ -33,7 +33,10 @@ func (r *runner) externalTrial(ctx context.Context, e *eval, v prompts.Version) 
 	if err != nil {
 		return suite.Result{}, err
 	}
-	return r.conclude(ctx, e, workspace, func() (agent.Play, error) {
+	// Expectations on files see the agent's instruction file too.
+	played := *e
+	played.files = files
+	return r.conclude(ctx, &played, workspace, func() (agent.Play, error) {
 		return r.external.Play(ctx, external.Scenario{
 			Prompt: v, Input: e.input[0].Content, Workspace: workspace, Settled: e.expect.Settled, Tools: e.expect.Tools(),
 		})
