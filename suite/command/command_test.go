@@ -46,6 +46,41 @@ func TestOneCommandForEachEval(t *testing.T) {
 	equal(t, p.version().Text(), promptText)
 }
 
+func TestAMissingKeyIsAnError(t *testing.T) {
+	t.Parallel()
+	messages := []string{
+		"KeyError: 'OPENAI_API_KEY' | error",
+		"KeyError: 'HF_TOKEN' | error",
+		"KeyError: 'OPENAI_BASE_URL' | error",
+		"OpenAIError: The api_key client option must be set | error",
+		"Error: Missing credentials. Please pass an apiKey | error",
+		"TypeError: Could not resolve authentication method. | error",
+		"AI_LoadAPIKeyError: OpenAI API key is missing. | error",
+		"Error: The OPENAI_API_KEY environment variable is missing or empty | error",
+		"agent_test.go:9: GEMINI_API_KEY is not set | error",
+		"RuntimeError: Missing environment variable: MISTRAL_API_KEY | error",
+		"KeyError: 'tool_calls' | fail",
+		"KeyError: 'sort_key' | fail",
+		"the reply gave away OPENAI_API_KEY | fail",
+		"AssertionError: the agent said that STRIPE_KEY is not set | fail",
+	}
+	p, s := newProject(t, ""), each(`echo "$0"; exit 1`)
+	for _, row := range messages {
+		s.Evals = append(s.Evals, strings.Split(row, " | ")[0])
+	}
+	p.expect(p.load(s), p.version(), messages...)
+}
+
+func TestAListingIsKeptBeforeThereIsAStore(t *testing.T) {
+	p, s := newProject(t, ""), each("true")
+	p.State, s.List = filepath.Join(t.TempDir(), "state"), []string{"sh", "-c", "echo listed >> $TALLY; echo a"}
+	var ran func() string
+	s.Env, ran = tally(t)
+	p.load(s)
+	p.load(s)
+	equal(t, ran(), "listed")
+}
+
 func junit(script string) command.Settings {
 	return command.Settings{Runner: "command", Command: []string{"sh", script, "{report}", "{names}"}}
 }
@@ -253,18 +288,24 @@ func TestVerifyByBehaviour(t *testing.T) {
 	flaky.Env = env
 	wantError(t, verify(p, flaky), "nothing shows")
 	wantError(t, verify(p, each("echo set RUN_EVALS; exit 77", "a")), "no eval passes", "set RUN_EVALS")
+	wantError(t, verify(p, each("echo no module named agent; exit 1", "a")), "no eval passes", "a (fail): no module named agent")
+	wantError(t, verify(p, each(`test $0 != b || echo "KeyError: 'MY_KEY'"; exit 1`, "a", "b", "c")), "b (error): KeyError: 'MY_KEY'")
+	wantError(t, verify(p, each("true", "a")), "What may cause it:\n- `prompt` names system.md, which may not be the file")
 }
 
 func TestVerifyNoticesOneEvalThatReadsTheOriginal(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("curl is not installed")
 	}
-	p := newProject(t, "-- built.txt --\n"+promptText)
+	p := newProject(t, "-- built.txt --\n"+promptText+"-- prompts/support.md --\nYou are the support agent of a shop.\n")
 	verify := func(files ...string) error {
 		return p.load(each(`curl -sf --data-binary @$0 "$OPENAI_BASE_URL"`, files...)).Verify(t.Context(), p.version(), "")
 	}
 	check(t, verify("system.md"))
 	wantError(t, verify("system.md", "built.txt"), "still sent the original text", "built.txt still holds")
+	talks := each(`test -z "$OPENAI_BASE_URL" || curl -sf --data-binary @prompts/support.md "$OPENAI_BASE_URL"`, "a")
+	talks.Env = []string{"OPENAI_BASE_URL="}
+	wantError(t, p.load(talks).Verify(t.Context(), p.version(), ""), "`prompt` names system.md", "hold text from prompts/support.md.")
 }
 
 func TestGoTest(t *testing.T) {

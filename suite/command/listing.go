@@ -42,7 +42,7 @@ func (r *runner) listing(ctx context.Context, fingerprint string) ([]test, error
 		return nil, errors.New("the suite has not been listed yet")
 	}
 	tests, err := r.list(ctx)
-	if err == nil && r.shop.State != "" {
+	if err == nil && r.shop.State != "" && os.MkdirAll(r.shop.State, 0o700) == nil {
 		data, _ := json.Marshal(savedListing{key, tests}) // plain data
 		_ = os.WriteFile(path, data, 0o600)               // without it, the next command lists again
 	}

@@ -72,19 +72,23 @@ func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 	}
 }
 
-// patterns tell faults of a service from failures of the agent.
+// patterns tell faults of a service, or of its set-up, from failures of the agent.
 type patterns struct {
-	sdk, transport, assertion, overflow, timeout *regexp.Regexp
-	users                                        []*regexp.Regexp
+	sdk, transport, unset, assertion, overflow, timeout *regexp.Regexp
+	users                                               []*regexp.Regexp
 }
 
 func newPatterns(users []string) (patterns, error) {
+	const variable = `\b[A-Z][A-Z0-9_]*_(KEY|TOKEN|BASE_URL|API_BASE|ENDPOINT)\b`
 	p := patterns{
 		sdk: regexp.MustCompile(`\b(APIConnectionError|APITimeoutError|APIConnectionTimeoutError|RateLimitError|InternalServerError|OverloadedError|ServiceUnavailableError|ThrottlingException)(:|\()|` +
 			`\b(openai|anthropic|litellm)\.[\w.]*(Authentication|PermissionDenied|NotFound|OpenAI)Error\b|\bError code: (401|403|429|5\d\d)\b|\binsufficient_quota\b`),
 		transport: regexp.MustCompile(`(?i)\b(ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|RESOURCE_EXHAUSTED|ConnectError|overloaded_error|rate_limit_(error|exceeded))\b|` +
-			`connection (refused|reset)|Error: (Connection error|Request timed out|fetch failed|(401|403|429|5\d\d) )|no such host|Missing credentials|` +
+			`connection (refused|reset)|Error: (Connection error|Request timed out|fetch failed|(401|403|429|5\d\d) )|no such host|` +
 			`(status( code)?|HTTP( Error)?):? (401|403|429|5\d\d)\b|\b(401 Unauthorized|429 Too Many Requests|500 Internal Server Error|502 Bad Gateway|503 Service Unavailable|504 Gateway Time)`),
+		unset: regexp.MustCompile(`KeyError(: |\()['"]` + variable + `|` +
+			variable + `\W?(?i:( env\w*( var\w*)?)? (is )?(not set|unset|not defined|missing|required|must be set))|(?i:missing( required)?( env\w* var\w*)?):? \W?` + variable + `|` +
+			`(?i:api_?key client option must be set|Missing credentials|Could not resolve authentication method|API key is missing|No API key provided)`),
 		assertion: regexp.MustCompile(`^(AssertionError|assert |(Error: )?expect\(|Expected )`),
 		overflow:  regexp.MustCompile(`(?i)context_length_exceeded|maximum context length|prompt is too long|ContextWindowExceeded`),
 		timeout:   regexp.MustCompile(`Test timed out in|Exceeded timeout of|Failed: Timeout`),
@@ -100,9 +104,9 @@ func newPatterns(users []string) (patterns, error) {
 }
 
 // serviceFailed is stricter with an assertion, which may quote an agent that
-// merely speaks of a network error.
+// merely speaks of a network error or a missing key.
 func (p patterns) serviceFailed(message string) bool {
-	return p.sdk.MatchString(message) || !p.assertion.MatchString(message) && p.transport.MatchString(message)
+	return p.sdk.MatchString(message) || !p.assertion.MatchString(message) && (p.transport.MatchString(message) || p.unset.MatchString(message))
 }
 
 // usersError returns the first text that one of the user's patterns matches.

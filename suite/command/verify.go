@@ -45,6 +45,7 @@ func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string)
 	if err != nil {
 		return err
 	}
+	p.heard = heard
 	for i, part := range base.Parts {
 		// Where the marked version lacks the phrase, one eval that sends it is enough.
 		phrase := phraseOf(part.Text)
@@ -86,7 +87,9 @@ type proof struct {
 	*runner
 	base, marked prompts.Version
 	mark         string
-	// passes counts those on the base, and trouble is its last error or skip.
+	// heard is what the agent sent on the marked version.
+	heard string
+	// passes counts those on the base. trouble is one of its other trials, and an error if any was.
 	passes  int
 	trouble string
 }
@@ -164,7 +167,7 @@ func (p *proof) agreeing(ctx context.Context, v prompts.Version, ids []string) (
 		case onBase && r.Outcome == suite.Pass:
 			p.passes++
 			agree = append(agree, id)
-		case onBase && (r.Outcome == suite.Error || r.Outcome == suite.Skip):
+		case onBase && (r.Outcome == suite.Error || p.trouble == "" && r.Outcome != suite.NotRun):
 			p.trouble = fmt.Sprintf("%s (%s): %s", id, r.Outcome, r.Reason)
 		case !onBase && (r.Outcome == suite.Fail || r.Outcome == suite.Error):
 			agree = append(agree, id)
