@@ -13,7 +13,6 @@ import (
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/redact"
-	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -53,6 +52,10 @@ type bench struct {
 	shop    *command.Workshop
 }
 
+// examined reports that the project is doctor's, which alone loads suites
+// without a store. Its table has no room for notes, and a row for the prompt.
+func (p *project) examined() bool { return p.store == nil }
+
 func (p *project) workshop() (_ *command.Workshop, err error) {
 	if p.shop != nil {
 		return p.shop, nil
@@ -60,7 +63,10 @@ func (p *project) workshop() (_ *command.Workshop, err error) {
 	c := p.cfg
 	o := command.Options{
 		Config: c.Path, Home: p.home, Hooks: command.Hooks(c.Hooks), State: filepath.Join(cmp.Or(p.home, c.Dir), stateDir), Passive: p.passive,
-		Hidden: []string{c.PR.TokenEnv, nightly.WebhookEnv}, Redactor: redact.FromEnv(os.Environ(), keyNames(c)...), Say: terminal.New(os.Stderr).Note,
+		Hidden: withheld(c), Redactor: redact.FromEnv(os.Environ(), keyNames(c)...),
+	}
+	if !p.examined() {
+		o.Say = terminal.New(os.Stderr).Note
 	}
 	for _, spec := range c.Prompt {
 		o.Prompt = append(o.Prompt, prompts.Spec(spec))
@@ -85,6 +91,11 @@ func (p *project) under(cfg *configs.Config) *project {
 
 // commandSuites loads the config's `suites`, after the rig's other evals.
 func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
+	if len(p.cfg.Suites) > 0 && p.examined() {
+		if _, err := p.prompt(); err != nil {
+			return nil, errors.New("a suite's evals cannot be listed until the prompt is mended")
+		}
+	}
 	taken := map[string]bool{}
 	for _, s := range r.Suites {
 		for _, e := range s.Evals {
