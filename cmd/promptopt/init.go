@@ -28,27 +28,29 @@ agent:
 #   model: a-stronger-model
 `
 
-// promptNames are the files that are taken for an existing prompt, likeliest first.
-var promptNames = []string{
-	"system.md", "system.txt", "system_prompt.md", "system_prompt.txt", "system-prompt.md", "system-prompt.txt", "prompt.md", "prompt.txt",
-	"prompts/system.md", "prompts/system.txt", "prompts/system_prompt.md", "prompts/system_prompt.txt",
+// initOptions are the flags of init.
+type initOptions struct {
+	model, baseURL, prompt string
+	starter                bool
 }
 
 func (a *app) initCommand() *cobra.Command {
-	var model, baseURL, prompt string
+	var o initOptions
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a config and first evals",
-		Long: `Writes promptopt.yaml, two evals and, unless there is an obvious one such as
-system.md or prompt.txt, a prompt. It never overwrites a file.`,
-		Example:           "  promptopt init\n  promptopt init --model qwen3 --base-url http://127.0.0.1:11434/v1",
+		Long: `Writes promptopt.yaml for the prompt and the tests that the project has. One
+without tests also gets two evals and, if it has none, a prompt. It never
+overwrites a file.`,
+		Example:           "  promptopt init\n  promptopt init --prompt agent.py\n  promptopt init --model qwen3 --base-url http://127.0.0.1:11434/v1",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(*cobra.Command, []string) error { return a.initialise(model, baseURL, prompt) },
+		RunE:              func(*cobra.Command, []string) error { return a.initialise(o) },
 	}
-	cmd.Flags().StringVar(&model, "model", "gpt-4.1-mini", "the `NAME` of the agent's model")
-	cmd.Flags().StringVar(&baseURL, "base-url", "", "the `URL` that serves it (default: OPENAI_BASE_URL, then OpenAI)")
-	cmd.Flags().StringVar(&prompt, "prompt", "", "the `FILE` that holds your prompt")
+	cmd.Flags().StringVar(&o.model, "model", "gpt-4.1-mini", "the `NAME` of the agent's model or, with a suite, the rewriter's")
+	cmd.Flags().StringVar(&o.baseURL, "base-url", "", "the `URL` that serves it (default: OPENAI_BASE_URL, then OpenAI)")
+	cmd.Flags().StringVar(&o.prompt, "prompt", "", "the `FILE` that holds your prompt")
+	cmd.Flags().BoolVar(&o.starter, "starter", false, "write first evals even if the project has tests")
 	return cmd
 }
 
@@ -57,35 +59,44 @@ type newFile struct {
 	content []byte
 }
 
-func (a *app) initialise(model, baseURL, prompt string) error {
+func (a *app) initialise(o initOptions) (err error) {
 	for _, name := range []string{configs.FileName, "promptopt.yml"} {
 		if a.exists(name) {
 			return badInputf("%s exists already, and init never overwrites; `promptopt doctor` checks it", a.path(name))
 		}
 	}
-	if prompt != "" && !a.exists(prompt) {
-		return badInputf("--prompt: %s does not exist", a.path(prompt))
+	var tests foundSuite
+	if !o.starter {
+		tests = a.findSuite()
 	}
-	files, prompt := a.starterFiles(model, baseURL, prompt)
-	files, note := a.withSuite(files, model, baseURL, prompt)
+	if o.prompt, err = a.choosePrompt(o.prompt, tests); err != nil {
+		return err
+	}
+	var files []newFile
+	uses := "on " + o.model
+	if tests.runner == "" {
+		files, o.prompt = a.starterFiles(o)
+	} else {
+		files, uses = []newFile{a.suiteConfig(tests, o)}, "and your "+tests.runner+" suite"
+	}
 	if err := a.create(files); err != nil {
 		return badInput(err)
 	}
-	if note != "" {
-		a.err.Note(note)
+	if tests.runner != "" {
+		a.err.Note(tests.note())
 	}
 	var names []string
 	for _, f := range files {
 		names = append(names, f.name)
 	}
-	next := []review.Step{a.step("Check the model", "doctor"), a.step("Measure the evals", "run")}
-	return a.print(map[string]any{"wrote": names, "prompt": prompt, "next": next}, func() {
-		a.out.Done(fmt.Sprintf("Wrote %s, for the prompt in %s on %s", strings.Join(names, ", "), prompt, model), next)
+	next := []review.Step{a.step("Check the set-up", "doctor"), a.step("Measure the evals", "run")}
+	return a.print(map[string]any{"wrote": names, "prompt": o.prompt, "next": next}, func() {
+		a.out.Done(fmt.Sprintf("Wrote %s, for the prompt in %s %s", strings.Join(names, ", "), o.prompt, uses), next)
 	})
 }
 
 // starterFiles returns the files to write, and the one that holds the prompt.
-func (a *app) starterFiles(model, baseURL, prompt string) ([]newFile, string) {
+func (a *app) starterFiles(o initOptions) ([]newFile, string) {
 	starterFile := func(name string) newFile {
 		content, _ := starter.ReadFile("starter/" + filepath.Base(name)) // embedded
 		return newFile{name, content}
@@ -95,21 +106,16 @@ func (a *app) starterFiles(model, baseURL, prompt string) ([]newFile, string) {
 		evals = "promptopt-evals" // what is there may be another tool's
 	}
 	files := []newFile{starterFile(evals + "/first.yaml")}
-	for _, name := range promptNames {
-		if prompt == "" && a.exists(name) {
-			prompt = name
-		}
-	}
-	if prompt == "" {
-		prompt = promptNames[0]
-		files = append(files, starterFile(prompt))
+	if o.prompt == "" {
+		o.prompt = promptNames[0]
+		files = append(files, starterFile(o.prompt))
 	}
 	address := "# base_url: http://127.0.0.1:11434/v1   # by default OPENAI_BASE_URL, then OpenAI"
-	if baseURL != "" {
-		address = "base_url: " + scalar(baseURL)
+	if o.baseURL != "" {
+		address = "base_url: " + scalar(o.baseURL)
 	}
-	config := fmt.Appendf(nil, starterConfig, scalar(filepath.ToSlash(prompt)), evals, scalar(model), address)
-	return append([]newFile{{configs.FileName, config}}, files...), prompt
+	config := fmt.Appendf(nil, starterConfig, a.promptSetting(o.prompt), evals, scalar(o.model), address)
+	return append([]newFile{{configs.FileName, config}}, files...), o.prompt
 }
 
 // scalar quotes a value unless YAML is sure to read it as it stands.
@@ -125,7 +131,7 @@ func (a *app) exists(name string) bool {
 	return err == nil
 }
 
-// create leaves no file behind unless all were written and the config loads.
+// create leaves no file behind unless all were written and the config and its prompt load.
 func (a *app) create(files []newFile) (err error) {
 	for _, f := range files {
 		path := a.path(f.name)
@@ -145,8 +151,14 @@ func (a *app) create(files []newFile) (err error) {
 			return err
 		}
 	}
-	_, err = a.loadConfig(a.path(configs.FileName))
-	return err
+	cfg, err := a.loadConfig(a.path(configs.FileName))
+	if err != nil {
+		return err
+	}
+	if _, err := newProject(cfg, nil).prompt(); err != nil {
+		return fmt.Errorf("%w\nNothing was written. Run init again on a text file, or on a file with the markers, and it writes `prompt` for you", err)
+	}
+	return nil
 }
 
 func removeOnError(path string, err *error) {

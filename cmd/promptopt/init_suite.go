@@ -3,17 +3,20 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/promptopt/promptopt/configs"
 )
 
-const suiteSection = `suites:
+const suiteTemplate = `prompt: %s
+suites:
   - runner: %s
     args: [%s]
     repeatable: false   # set to true if these tests may be run hundreds of times
+rewriter:
+  model: %s
 `
 
 // A foundSuite is the tests that a project has already.
@@ -56,24 +59,20 @@ func (a *app) findSuite() foundSuite {
 	return foundSuite{}
 }
 
-// withSuite fits the starter files, of which the first is the config, to the
-// project's own tests, and says what it found. Those replace the starter evals
-// if they are evals and the prompt is known; otherwise they are only suggested.
-func (a *app) withSuite(files []newFile, model, baseURL, prompt string) (_ []newFile, note string) {
-	s := a.findSuite()
-	if s.runner == "" {
-		return files, ""
+// suiteConfig returns a config whose evals are the project's own tests.
+func (a *app) suiteConfig(s foundSuite, o initOptions) newFile {
+	config := fmt.Appendf(nil, suiteTemplate, a.promptSetting(o.prompt), s.runner, s.args, scalar(o.model))
+	if o.baseURL != "" {
+		config = fmt.Appendf(config, "  base_url: %s\n", scalar(o.baseURL))
 	}
-	section := fmt.Sprintf(suiteSection, s.runner, s.args)
-	if !s.evals || slices.ContainsFunc(files, func(f newFile) bool { return f.name == prompt }) {
-		for line := range strings.Lines(section) {
-			files[0].content = append(files[0].content, "# "+line...)
-		}
-		return files, fmt.Sprintf("Found %s tests. If they run your agent, uncomment `suites` in the config, and name the agent's own prompt there.", s.runner)
+	return newFile{configs.FileName, config}
+}
+
+// note says what is left to do once the config is written.
+func (s foundSuite) note() string {
+	note := fmt.Sprintf("Found a %s suite. If it is safe to run hundreds of times, set `repeatable: true` in the config.", s.runner)
+	if !s.evals {
+		note += " If these tests do not run your agent, delete the config and run `init --starter`."
 	}
-	config := fmt.Appendf(nil, "prompt: %s\n%srewriter:\n  model: %s\n", scalar(filepath.ToSlash(prompt)), section, scalar(model))
-	if baseURL != "" {
-		config = fmt.Appendf(config, "  base_url: %s\n", scalar(baseURL))
-	}
-	return []newFile{{files[0].name, config}}, fmt.Sprintf("Found a %s suite. If it is safe to run hundreds of times, set `repeatable: true` in the config.", s.runner)
+	return note
 }

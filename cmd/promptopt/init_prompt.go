@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// promptNames are the files that are plainly a prompt, likeliest first.
+var promptNames = []string{
+	"system.md", "system.txt", "system_prompt.md", "system_prompt.txt", "system-prompt.md", "system-prompt.txt", "prompt.md", "prompt.txt",
+	"prompts/system.md", "prompts/system.txt", "prompts/system_prompt.md", "prompts/system_prompt.txt",
+}
+
+// choosePrompt returns the file that holds the project's prompt, or "" if a
+// starter may stand in. None may beside a suite, which would never read it.
+func (a *app) choosePrompt(given string, tests foundSuite) (string, error) {
+	if given != "" {
+		if !a.exists(given) {
+			return "", badInputf("--prompt: %s does not exist", a.path(given))
+		}
+		return given, nil
+	}
+	if i := slices.IndexFunc(promptNames, a.exists); i >= 0 {
+		return promptNames[i], nil
+	}
+	ready, unmarked := a.likelyPrompts()
+	switch {
+	case len(ready) == 1:
+		return ready[0], nil
+	case len(ready) == 0 && tests.runner == "":
+		return "", nil
+	}
+	message := "cannot tell which file holds the prompt, so nothing was written; name it with `--prompt FILE`"
+	if tests.runner != "" {
+		message = fmt.Sprintf("found a %s suite, but %s, or pass `--starter` for an example", tests.runner, message)
+	}
+	if likely := append(ready, unmarked...); len(likely) > 0 {
+		message += ". Likely files:\n  " + strings.Join(likely[:min(len(likely), 10)], "\n  ")
+	}
+	return "", badInputf("%s", message)
+}
+
+// likelyPrompts returns the files near the top of the project that could be
+// its prompt as they stand, and the source files that seem to hold one unmarked.
+func (a *app) likelyPrompts() (ready, unmarked []string) {
+	const deepest = 4 // folders
+	foreign := regexp.MustCompile(`(?i)^(\..+|node_modules|vendor|venv|site-packages|dist|build|docs?|examples?|testdata|(tests?|evals?)([_.].*)?|readme\..*)$|[_.]test\.`)
+	textPrompt := regexp.MustCompile(`(?i)((^|/)prompts?/.*|(^|[/_.-])prompt)\.(md|txt|j2|jinja2?|tmpl|prompt)$`)
+	mention := regexp.MustCompile(`(?i)system_?(prompt|message|instruction)|role\W+system\b`)
+	_ = fs.WalkDir(os.DirFS(a.dir), ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // what cannot be read is no prompt
+		case d.IsDir() && (foreign.MatchString(d.Name()) || strings.Count(name, "/") >= deepest):
+			return fs.SkipDir
+		case !d.Type().IsRegular() || foreign.MatchString(d.Name()):
+		case textPrompt.MatchString(name):
+			ready = append(ready, name)
+		case slices.Contains([]string{".py", ".js", ".mjs", ".jsx", ".ts", ".mts", ".tsx", ".go"}, path.Ext(name)):
+			if code, _ := os.ReadFile(a.path(name)); len(regionsIn(code)) > 0 {
+				ready = append(ready, name)
+			} else if mention.Match(code) {
+				unmarked = append(unmarked, name)
+			}
+		}
+		return nil
+	})
+	return ready, unmarked
+}
+
+// regionsIn returns the names on a file's begin markers. Reading the prompt checks them.
+func regionsIn(text []byte) (names []string) {
+	for _, after := range strings.Split(string(text), "promptopt:begin ")[1:] {
+		if name := regexp.MustCompile(`^[ \t]*([\pL\d_]+([.-][\pL\d_]+)*)`).FindStringSubmatch(after); name != nil {
+			names = append(names, name[1])
+		}
+	}
+	return names
+}
+
+// promptSetting returns the config's `prompt` for a file: its regions, if it has any.
+func (a *app) promptSetting(file string) string {
+	text, _ := os.ReadFile(a.path(file)) // reading the prompt reports on it
+	name := scalar(filepath.ToSlash(file))
+	var specs []string
+	for _, region := range regionsIn(text) {
+		specs = append(specs, fmt.Sprintf("{file: %s, region: %s}", name, scalar(region)))
+	}
+	switch len(specs) {
+	case 0:
+		return name
+	case 1:
+		return specs[0]
+	}
+	return "[" + strings.Join(specs, ", ") + "]"
+}
