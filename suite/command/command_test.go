@@ -306,6 +306,8 @@ func TestVerifyNoticesOneEvalThatReadsTheOriginal(t *testing.T) {
 	talks := each(`test -z "$OPENAI_BASE_URL" || curl -sf --data-binary @prompts/support.md "$OPENAI_BASE_URL"`, "a")
 	talks.Env = []string{"OPENAI_BASE_URL="}
 	wantError(t, p.load(talks).Verify(t.Context(), p.version(), ""), "`prompt` names system.md", "hold text from prompts/support.md.")
+	talks.Command[2] += "; echo wrong answer; exit 1"
+	wantError(t, p.load(talks).Verify(t.Context(), p.version(), ""), "a (fail): wrong answer", "hold text from prompts/support.md.")
 }
 
 func TestGoTest(t *testing.T) {

@@ -63,7 +63,11 @@ func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string)
 		}
 	}
 	if p.passes == 0 && p.trouble != "" {
-		return fmt.Errorf("%s: no eval passes, so nothing shows that the suite reads the candidate; %s", r.Where, p.trouble)
+		finding := "no eval passes, so nothing shows that the suite reads the candidate; " + p.trouble
+		if heard != "" { // the agent runs, and sends some other prompt
+			return p.refusal(ctx, finding, base.Parts[0])
+		}
+		return fmt.Errorf("%s: %s", r.Where, finding)
 	}
 	return p.refusal(ctx, "nothing shows that the suite reads the candidate: a prompt that tells the agent to do nothing broke no eval (`verify: false` skips this check)", base.Parts[0])
 }
