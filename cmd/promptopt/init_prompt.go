@@ -40,7 +40,7 @@ func (a *app) choosePrompt(given string, tests foundSuite) (string, error) {
 	if tests.runner != "" {
 		message = fmt.Sprintf("found a %s suite, but %s, or pass `--starter` for an example", tests.runner, message)
 	}
-	if likely := append(ready, unmarked...); len(likely) > 0 {
+	if likely := slices.Concat(ready, unmarked); len(likely) > 0 {
 		message += ". Likely files:\n  " + strings.Join(likely[:min(len(likely), 10)], "\n  ")
 	}
 	return "", badInputf("%s", message)
