@@ -93,8 +93,8 @@ func (a address) owns(m Maker) bool {
 }
 
 // A key is a secret, and the variable that it came from. Both are empty where
-// an endpoint gets none.
-type key struct{ env, value string }
+// an endpoint gets none; unset then names the variable that would have served, if any.
+type key struct{ env, value, unset string }
 
 // key returns the endpoint's own key, or else that of the first of the makers that is meant for a.
 func (e Endpoint) key(a address, makers []Maker) (key, error) {
@@ -107,7 +107,7 @@ func (e Endpoint) key(a address, makers []Maker) (key, error) {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return key{}, fmt.Errorf("%s holds a line break or another control character; set it to the key alone", env)
 	case value != "":
-		return key{env, value}, nil
+		return key{env: env, value: value}, nil
 	case e.APIKeyEnv != "" && looksLikeKey(env):
 		return key{}, errors.New("api_key_env names no variable that is set; it takes the name of an environment variable, not the key itself")
 	case e.APIKeyEnv != "":
@@ -115,7 +115,7 @@ func (e Endpoint) key(a address, makers []Maker) (key, error) {
 	case slices.ContainsFunc(makers, a.isHome):
 		return key{}, fmt.Errorf("%s is not set; export it, or set base_url to another service", env)
 	}
-	return key{}, nil
+	return key{unset: env}, nil
 }
 
 // looksLikeKey keeps a key that was pasted in place of a name out of errors.

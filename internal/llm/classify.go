@@ -108,6 +108,9 @@ func quirkIn(e complaint) quirks {
 }
 
 func (s *Service) keyMend() string {
+	if s.key.unset != "" {
+		return "no key was sent, since " + s.key.unset + " is not set; export it with this service's key"
+	}
 	if s.key.env == "" {
 		return "no key was sent; set api_key_env to the name of the variable that holds this service's key"
 	}
