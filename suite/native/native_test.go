@@ -267,7 +267,7 @@ func TestJudgeIsAskedLast(t *testing.T) {
 		judge ruling
 		want  []any
 	}{
-		{"no", "PASS", []any{suite.Fail, 1, `expected a reply equal to "done", but the agent said something else`}},
+		{"no", "PASS", []any{suite.Fail, 1, `expected a reply equal to "done", but the agent said "no"`}},
 		{"done", "PASS", []any{suite.Pass, 2, ""}},
 		{"done", "FAIL", []any{suite.Fail, 2, `expected "It is kind.", but the judge ruled against it: it was terse.`}},
 		{"done", "HM", []any{suite.Error, 3}},
