@@ -79,6 +79,7 @@ func Run(ctx context.Context, o Options) (review.NightReport, error) {
 	n.report.Started = n.purse.since
 	err = n.proceed(ctx)
 	n.report.N, n.report.Cost = n.record.N, n.purse.spent()
+	n.report.Cost.Uncounted = slices.ContainsFunc(n.report.Fixes, func(r review.Run) bool { return r.Cost.Uncounted })
 	if ctx.Err() != nil {
 		n.report.Summary = "interrupted"
 		return n.report, context.Cause(ctx)

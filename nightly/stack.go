@@ -26,14 +26,14 @@ func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 	}
 	for _, r := range changed {
 		if r.State == store.RequestMerged || r.State == store.RequestClosed {
-			n.note("The request from %s was %s.", r.Branch, r.State)
+			n.note("The pull request from %s was %s.", r.Branch, r.State)
 		}
 	}
 	switch {
 	case n.Publisher.Remote == "":
-		n.note("The repository has no remote, so the local branch %s was run, and no request could be opened.", n.Publisher.Into)
+		n.note("The repository has no remote, so the local branch %s was run, and no pull request could be opened.", n.Publisher.Into)
 	case n.Publisher.Forge == nil:
-		n.note("No forge is set up for %s, so no request could be opened; see pr.forge.", n.Publisher.Remote)
+		n.note("No forge is set up for %s, so no pull request could be opened; see pr.forge.", n.Publisher.Remote)
 	}
 }
 
@@ -63,7 +63,7 @@ func (n *night) restack(ctx context.Context) {
 	}
 	if err := n.stack.Restack(ctx, n); err != nil {
 		n.stack = nil
-		n.problem("The open request could not be gated on the new base, so nothing was pushed: %v", err)
+		n.problem("The open pull request could not be gated on the new base, so nothing was pushed: %v", err)
 	}
 }
 
@@ -83,7 +83,7 @@ func (n *night) publish(ctx context.Context) {
 	}
 	for i, e := range n.report.Evals {
 		if !n.waits(e.ID) && slices.ContainsFunc(n.report.Fixed(), func(r review.Run) bool { return r.Target == e.ID }) {
-			n.report.Evals[i].Action += "; left out of the request, since the whole was not shown to hold with it"
+			n.report.Evals[i].Action += "; left out of the pull request, since the whole was not shown to hold with it"
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimi
 		return optimizer.Outcome{}, fmt.Errorf("%w: %s is no longer an eval", optimizer.ErrInput, earlier.Target)
 	}
 	return n.search(base, target.ID, "gating the fix of "+target.ID+" on the new base", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
-		o.Gate.Green = max(o.Gate.Green, earlier.Report.Settings.Green)
+		defer review.KeepGoal(o, earlier)()
 		return o.Regate(ctx, base, target, earlier)
 	})
 }

@@ -71,7 +71,7 @@ func (n *night) targets() ([]target, error) {
 		case n.waits(e.ID):
 			row.Action = "its fix waits for review"
 		case n.stack != nil && n.stack.Held != "":
-			row.Action = "not tried: nothing can be added to the request"
+			row.Action = "not tried: nothing can be added to the pull request"
 		case failed(earlier, n.purse.limit.Attempts):
 			row.Action = fmt.Sprintf("not tried: no fix was found on this prompt before (run %s)", earlier[0].ID)
 		default:

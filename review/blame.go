@@ -31,7 +31,7 @@ type BlamedLine struct {
 }
 
 // An Origin is the version that brought a line in. Eval, Run and Why are empty
-// for a line that a person wrote.
+// for a line that a person wrote. Run is the one that accepted the edit, if any did.
 type Origin struct {
 	Version string    `json:"version"`
 	At      time.Time `json:"at"`
@@ -49,7 +49,11 @@ func LoadBlame(s *store.Store, id string) (Blame, error) {
 	if err != nil {
 		return Blame{}, err
 	}
-	proposed, err := proposedLines(s)
+	proposals, err := s.Proposals(0)
+	if err != nil {
+		return Blame{}, err
+	}
+	proposed, err := proposedLines(s, proposals)
 	if err != nil {
 		return Blame{}, err
 	}
@@ -58,10 +62,18 @@ func LoadBlame(s *store.Store, id string) (Blame, error) {
 	for _, node := range chain {
 		parts, parent = inherit(parts, parent, node, proposed), node.Version
 	}
+	// A version names the run that wrote it, which may have been interrupted.
+	accepted := map[string]optimizer.Attempt{}
+	for _, a := range proposals {
+		accepted[a.Candidate] = a // the earliest stays
+	}
 	requests, err := s.RequestsByVersion()
 	for _, part := range parts {
 		for i, l := range part.Lines {
 			part.Lines[i].Request = requests[l.Version].URL
+			if a, ok := accepted[l.Version]; ok && l.Eval != "" {
+				part.Lines[i].Run, part.Lines[i].At = a.Run, a.At
+			}
 		}
 	}
 	return Blame{Version: parent.ID, Parts: parts}, err
@@ -86,11 +98,7 @@ func originOf(n optimizer.Node) Origin {
 }
 
 // proposedLines gives, by its text, the proposals that added a line, newest first.
-func proposedLines(s *store.Store) (map[string][]Origin, error) {
-	proposals, err := s.Proposals(0)
-	if err != nil {
-		return nil, err
-	}
+func proposedLines(s *store.Store, proposals []optimizer.Attempt) (map[string][]Origin, error) {
 	lines := map[string][]Origin{}
 	for _, a := range proposals {
 		base, err := s.Version(a.Base)

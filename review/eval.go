@@ -29,13 +29,17 @@ type Failure struct {
 // LoadEval reports on an eval from the runs that started at or after a time.
 // One that has never been run on the user's prompt is Unmeasured.
 func LoadEval(s *store.Store, id string, green float64, since time.Time) (Eval, error) {
+	h, err := loadHead(s, since)
+	if err != nil {
+		return Eval{}, err
+	}
 	series, err := s.Series(id, 0)
-	if len(series) == 0 {
+	if series = h.withProof(id, series); err != nil || len(series) == 0 {
 		return Eval{Standing: Assess(id, nil, green)}, err
 	}
 	latest := series[len(series)-1].Version
 	series = slices.DeleteFunc(series, func(p store.Point) bool { return p.At.Before(since) })
-	e := Eval{Standing: Assess(id, series, green), Failures: failuresOf(series)}
+	e := Eval{Standing: h.assess(id, series, green), Failures: failuresOf(series)}
 	if e.Samples, err = s.Samples("", latest, id); err != nil {
 		return e, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/store"
 )
@@ -23,7 +24,7 @@ const (
 	// Flaky is green, but fails more than one trial in twenty.
 	Flaky  Condition = "flaky"
 	Steady Condition = "steady"
-	// Unmeasured has no trial that passed or failed.
+	// Unmeasured has no trial that passed or failed on the current prompt.
 	Unmeasured Condition = "unmeasured"
 )
 
@@ -43,7 +44,10 @@ const (
 type Standing struct {
 	ID        string    `json:"id"`
 	Condition Condition `json:"condition"`
-	// Now is the trials since the last shift.
+	// Stale marks an Unmeasured eval that has trials on other prompts.
+	Stale bool `json:"stale,omitempty"`
+	// Now is the trials since the last shift or, where those since the last
+	// change of prompt, model or eval say otherwise, these alone.
 	Now Tally `json:"now"`
 	// Best is the best sustained rate. It is set only when Now has fallen below it.
 	Best Tally `json:"best,omitzero"`
@@ -52,18 +56,29 @@ type Standing struct {
 	Points []store.Point `json:"points,omitempty"`
 }
 
-// LoadStandings assesses each eval that has been run since a time, worst first.
+// LoadStandings assesses each eval that has been run since a time, on the
+// store's head, worst first.
 func LoadStandings(s *store.Store, green float64, since time.Time) ([]Standing, error) {
+	h, err := loadHead(s, since)
+	if err != nil {
+		return nil, err
+	}
 	trends, err := s.Trends(since)
+	if err != nil {
+		return nil, err
+	}
+	for id := range h.proof {
+		trends[id] = h.withProof(id, trends[id])
+	}
 	standings := make([]Standing, 0, len(trends))
 	for _, id := range slices.Sorted(maps.Keys(trends)) {
-		standings = append(standings, Assess(id, trends[id], green))
+		standings = append(standings, h.assess(id, trends[id], green))
 	}
 	order := Conditions()
 	slices.SortStableFunc(standings, func(a, b Standing) int {
 		return slices.Index(order, a.Condition) - slices.Index(order, b.Condition)
 	})
-	return standings, err
+	return standings, nil
 }
 
 // Assess reads an eval's series, oldest first.
@@ -79,9 +94,10 @@ func Assess(id string, series []store.Point, green float64) Standing {
 	start := bounds[len(bounds)-2]
 	now, best := c.between(start, len(points)), c.best(bounds, s.Shifts)
 	fell := best.Rate()-now.Rate() >= leastErosion && evidence(best, now) >= causedEvidence
-	// After a change that may have mended it, an eval is in the clear until it fails.
-	if since := c.lastChange(); since > start && (fell || now.Rate() < green) && c.between(since, len(points)).Fail == 0 {
-		now, fell = c.between(since, len(points)), false
+	if since := c.lastChange(); since > start {
+		if latest := c.between(since, len(points)); overrules(latest, now, fell, green) {
+			now, fell = latest, fell && latest.Fail > 0
+		}
 	}
 	if s.Now = TallyOf(now); fell {
 		s.Best = TallyOf(best)
@@ -99,6 +115,20 @@ func Assess(id string, series []store.Point, green float64) Standing {
 		s.Condition = Steady
 	}
 	return s
+}
+
+// overrules reports that the trials since a change are to be read without the
+// earlier ones that they are pooled with. Pooling finds small falls, but must
+// neither hold an old prompt's fails against an eval nor hide a new one's.
+func overrules(latest, pooled gate.Counts, fell bool, green float64) bool {
+	_, high := latest.Interval()
+	switch {
+	case pooled.Rate() < green:
+		return latest.Rate() >= green
+	case latest.Fail == 0:
+		return fell || pooled.Rate() < steadyRate && 2*latest.N() > pooled.N()
+	}
+	return high < green
 }
 
 // best returns the stretch before the last with the best sustained rate, or no
@@ -133,4 +163,12 @@ func (s Standing) Goal(green float64) (goal float64, wanted bool) {
 	}
 	// Whole points, so that a night's few trials seldom move the goal of an unfinished fix.
 	return max(green, float64(int(50*(s.Now.Counts.Rate()+s.Best.Counts.Rate())))/100), true
+}
+
+// KeepGoal holds an optimizer to the Goal that an earlier attempt was given.
+// Gated again at the config's rate, an eroded eval would be found green without its fix.
+func KeepGoal(o *optimizer.Optimizer, earlier optimizer.Attempt) (undo func()) {
+	was := o.Gate.Green
+	o.Gate.Green = max(was, earlier.Report.Settings.Green)
+	return func() { o.Gate.Green = was }
 }

@@ -53,6 +53,8 @@ type Step struct {
 type Cost struct {
 	optimizer.Cost
 	Seconds float64 `json:"seconds"`
+	// Uncounted reports trials whose tokens are not in Usage: those of a suite without the proxy.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 // A Tally is one eval's trials on one version.

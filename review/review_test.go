@@ -86,3 +86,15 @@ func TestWords(t *testing.T) {
 		}
 	}
 }
+
+func TestSummaryOfOnlyErrors(t *testing.T) {
+	faulty, good := Row{ID: "a", Tally: TallyOf(gate.Counts{Error: 4})}, Row{ID: "b", Tally: TallyOf(gate.Counts{Pass: 4})}
+	for want, rows := range map[string][]Row{
+		"Nothing was measured: every trial ended in an error": {faulty},
+		"1 of 2 evals passed every trial; 1 had only errors":  {faulty, good},
+	} {
+		if got := (Run{Evals: rows}).measured(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

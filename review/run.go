@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
@@ -51,8 +52,13 @@ func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *
 	for _, a := range attempts {
 		r.Attempts = append(r.Attempts, AttemptOf(a))
 	}
+	tallies, err := s.Tallies(r.ID)
+	if err != nil {
+		return r, err
+	}
+	r.Cost.Uncounted = slices.ContainsFunc(tallies, func(t store.Tally) bool { return t.Pass > 0 && t.Usage.Tokens() == 0 })
 	if r.Kind == optimizer.KindRun {
-		r.Evals, err = loadRows(s, r.ID)
+		r.Evals = rowsOf(tallies)
 	} else if best != nil {
 		r.Candidate, err = LoadCandidate(s, *best)
 	}
@@ -73,7 +79,7 @@ func LoadRuns(s *store.Store, limit int) ([]Run, error) {
 func runOf(s store.Run) Run {
 	r := Run{
 		ID: s.ID, Kind: s.Kind, Target: s.Target, Base: s.Base, Model: s.Model, Ending: s.Ending, Why: s.Why,
-		Before: TallyOf(s.Before), Cost: Cost{s.Cost, s.Updated.Sub(s.Started).Seconds()}, Started: s.Started,
+		Before: TallyOf(s.Before), Cost: Cost{Cost: s.Cost, Seconds: s.Updated.Sub(s.Started).Seconds()}, Started: s.Started,
 	}
 	if r.Ending == "" {
 		r.Ending = Killed
@@ -85,13 +91,12 @@ func runOf(s store.Run) Run {
 	return r
 }
 
-func loadRows(s *store.Store, run string) ([]Row, error) {
-	tallies, err := s.Tallies(run)
+func rowsOf(tallies []store.Tally) []Row {
 	rows := make([]Row, len(tallies))
 	for i, t := range tallies {
 		rows[i] = Row{ID: t.Eval, Tally: TallyOf(t.Counts), Failure: commonest(t, suite.Fail), Fault: commonest(t, suite.Error)}
 	}
-	return rows, err
+	return rows
 }
 
 func commonest(t store.Tally, o suite.Outcome) *Reason {
@@ -157,13 +162,16 @@ func (r Run) measured() string {
 	if len(r.Evals) == 0 {
 		return "Measured"
 	}
+	if len(r.Unmeasured()) == len(r.Evals) {
+		return "Nothing was measured: every trial ended in an error"
+	}
 	steady := 0
 	for _, row := range r.Evals {
 		if row.Pass > 0 && row.Fail == 0 {
 			steady++
 		}
 	}
-	summary := fmt.Sprintf("%d of %s had no failure", steady, Count(len(r.Evals), "eval"))
+	summary := fmt.Sprintf("%d of %s passed every trial", steady, Count(len(r.Evals), "eval"))
 	if n := len(r.Unmeasured()); n > 0 {
 		summary += fmt.Sprintf("; %d had only errors", n)
 	}

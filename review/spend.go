@@ -72,6 +72,7 @@ func (c *Cost) add(d Cost) {
 	c.Attempts += d.Attempts
 	c.Usage.Add(d.Usage)
 	c.Seconds += d.Seconds
+	c.Uncounted = c.Uncounted || d.Uncounted
 }
 
 // Spent sums the cost of some nights.

@@ -98,6 +98,8 @@ func dollars(d float64) string {
 	return fmt.Sprintf("$%.2f", d)
 }
 
+const uncounted = " (without the suite's own, which only `proxy: true` counts)"
+
 // String is the cost on one line.
 func (c Cost) String() string {
 	parts := []string{Count(c.Trials, "trial")}
@@ -114,6 +116,9 @@ func (c Cost) String() string {
 		}
 		if u.Cached > 0 {
 			tokens += fmt.Sprintf(" (%d%% cached)", 100*u.Cached/u.Tokens())
+		}
+		if c.Uncounted {
+			tokens += uncounted
 		}
 		parts = append(parts, tokens)
 	}
@@ -134,11 +139,14 @@ type Estimate struct {
 	Tokens   int     `json:"tokens"`
 	Dollars  float64 `json:"dollars,omitempty"`
 	Seconds  float64 `json:"seconds,omitempty"`
+	// Uncounted is as in a Cost.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
-// EstimateOf restates the optimizer's estimate.
-func EstimateOf(e optimizer.Estimate) Estimate {
-	return Estimate{e.Trials, e.Limit, e.Measured, e.Tokens, e.Dollars, e.Time.Seconds()}
+// EstimateOf restates the optimizer's estimate. unseen reports a suite whose
+// tokens are not counted, which a guess includes and a measured estimate does not.
+func EstimateOf(e optimizer.Estimate, unseen bool) Estimate {
+	return Estimate{e.Trials, e.Limit, e.Measured, e.Tokens, e.Dollars, e.Time.Seconds(), unseen && e.Measured}
 }
 
 // String is the estimate on one line, to two figures.
@@ -150,6 +158,9 @@ func (e Estimate) String() string {
 	parts := []string{Count(round(float64(e.Trials)), "trial")}
 	if e.Tokens > 0 {
 		parts = append(parts, Count(round(float64(e.Tokens)), "token"))
+		if e.Uncounted {
+			parts[1] += uncounted
+		}
 	}
 	if e.Dollars > 0 {
 		parts = append(parts, dollars(e.Dollars))

@@ -52,8 +52,7 @@ func (a *app) apply(ctx context.Context, id string, unproven, yes bool) error {
 	if err != nil {
 		return err
 	}
-	// A night holds the fix of an eroded eval to a higher rate than the config's.
-	r.Gate.Green = max(r.Gate.Green, proposal.Report.Settings.Green)
+	review.KeepGoal(r.Optimizer, proposal)
 	changed := "The prompt has"
 	switch {
 	case current.ID == proposal.Candidate:
@@ -90,17 +89,23 @@ func (a *app) applied(p *project, proposal optimizer.Attempt, files []string) er
 	} else if c.Verdict != gate.Accepted {
 		summary += ", unproven"
 	}
+	next := a.afterApply()
 	return a.print(struct {
 		Summary   string            `json:"summary"`
 		Applied   []string          `json:"applied,omitempty"`
 		Candidate *review.Candidate `json:"candidate"`
-	}{summary, files, c}, func() {
+		Next      []review.Step     `json:"next"`
+	}{summary, files, c, next}, func() {
 		if len(files) > 0 {
 			a.out.Diff(c.Diff)
 			fmt.Println()
 		}
-		a.out.Done(summary, nil)
+		a.out.Done(summary, next)
 	})
+}
+
+func (a *app) afterApply() []review.Step {
+	return []review.Step{a.step("See how the evals stand", "history"), a.step("See the lineage", "log")}
 }
 
 // proposal returns the last word of the gate on the candidate that id names, or

@@ -25,6 +25,8 @@ type change struct {
 	old, changed  *rig
 	// notes say what else differs, and what of that was ignored.
 	notes []string
+	// untested are the files of the team's own code that differ from the base's.
+	untested []string
 }
 
 // loadChange uses scratch, which must outlast the change, for the base's files.
@@ -49,7 +51,11 @@ func (a *app) loadChange(ctx context.Context, work *project, scratch string, f c
 	if err != nil {
 		return c, err
 	}
-	ignored = append(ignored, ofSuites...)
+	// A hash of the code differs for any stray file, so the files are named instead.
+	ignored = append(ignored, slices.DeleteFunc(ofSuites, func(name string) bool { return name == "the tests and the agent's code" })...)
+	if c.untested, err = untestedFiles(base, work, scratch); err != nil {
+		return c, err
+	}
 
 	// The work tree's own evals are never run. They are loaded to be compared,
 	// and so that a mistake in its tools is reported at its own line.
@@ -184,6 +190,9 @@ func (c *change) describe(base, tested *configs.Config, ignored []string) {
 		note("The model changes from %s to %s.", was.Model, now.Model)
 	case c.old.Setup() != c.changed.Setup():
 		note("The tool schemas or sampling settings differ from those of %s.", c.ref)
+	}
+	if len(c.untested) > 0 {
+		note("Changed, and not tested: %s. Apart from the prompt, your code and tests run as they are in %s.", review.List(c.untested), c.ref)
 	}
 	if len(ignored) > 0 {
 		note("A change cannot alter its own test, so these are as in %s, whatever the work tree says: %s.", c.ref, review.List(ignored))

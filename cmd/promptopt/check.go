@@ -70,10 +70,7 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 		return review.Run{}, err
 	}
 	if c.before.ID == c.after.ID && c.old.Setup() == c.changed.Setup() {
-		return review.Run{
-			Kind: optimizer.KindCheck, Base: c.before.ID, Model: c.changed.Model, Ending: optimizer.Held, Notes: c.notes, Started: time.Now(),
-			Summary: "Nothing to check: the prompt, tools and model are those of " + cmp.Or(c.ref, "the config"),
-		}, nil
+		return a.unchanged(c, f), nil
 	}
 	release, err := work.store.Lock("check of " + c.after.ID + " on " + c.before.ID + " with " + c.changed.Model)
 	if err != nil {
@@ -91,6 +88,21 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 		report.Next, err = a.toRead(work, report.Candidate)
 	}
 	return report, err
+}
+
+// unchanged reports on a change that holds nothing for the gate.
+func (a *app) unchanged(c change, f checkFlags) review.Run {
+	r := review.Run{Kind: optimizer.KindCheck, Base: c.before.ID, Model: c.changed.Model, Ending: optimizer.Held, Notes: c.notes, Started: time.Now()}
+	headline := "Nothing to check"
+	if len(c.untested) > 0 {
+		headline = "Nothing was tested"
+		r.Next = append(r.Next, a.step("Measure the changed code", "run"))
+	}
+	r.Summary = headline + ": the prompt, tools and model are those of " + cmp.Or(c.ref, "the config")
+	if f.base == "" && f.model == "" {
+		r.Next = append(r.Next, a.step("Check the last commit", "check", "--base", "HEAD~1"))
+	}
+	return r
 }
 
 func (a *app) writeReports(r review.Run, f checkFlags) error {

@@ -93,18 +93,22 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 		report.Run = &e.run
 		report.Run.Why = a.redact(e.run.Why)
 	}
+	say := a.err.Error
 	switch {
 	case a.flags == nil:
 		a.json = a.json || slices.Contains(os.Args, "--json") // parsing may have stopped short of it
 		report.Error, report.Status = report.Error+"\nSee `"+cmd.CommandPath()+" --help`.", int(badUsage)
 	case ctx.Err() != nil:
 		report.Error, report.Status = "interrupted", int(noAnswer)
+		say = func(text string) {
+			a.err.Note("Interrupted." + strings.ReplaceAll(strings.TrimPrefix(text, "interrupted"), "\n", " "))
+		}
 	}
 	if cmd.Annotations[resumes] != "" && (ctx.Err() != nil || errors.Is(err, optimizer.ErrOutage)) {
 		report.Error += "\nThe trials so far are stored, and the same command goes on from here."
 	}
 	report.Error = a.redact(report.Error)
-	a.err.Error(report.Error)
+	say(report.Error)
 	_ = a.print(report, func() {}) // there is nowhere left to report a failure
 	return report.Status
 }

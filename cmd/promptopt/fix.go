@@ -122,7 +122,10 @@ func (a *app) estimate(r *rig, base prompts.Version, target suite.Eval) error {
 	if err != nil {
 		return err
 	}
-	estimate := review.EstimateOf(e)
+	estimate := review.EstimateOf(e, r.uncounted())
+	if r.cfg.Rewriter.Model == "" {
+		a.err.Note("The fix cannot start yet: " + errNoRewriter.Error() + ".")
+	}
 	return a.print(estimate, func() {
 		a.out.Note(fmt.Sprintf("A fix of %s should take %s.", target.ID, estimate))
 		if !e.Measured {
@@ -157,7 +160,7 @@ func (a *app) afterFix(r review.Run) []review.Step {
 	case r.Ending == optimizer.AlreadyGreen:
 		return nil
 	case len(r.Applied) > 0:
-		return []review.Step{a.step("See the lineage", "log")}
+		return a.afterApply()
 	case c != nil:
 		return a.toApply(c)
 	}

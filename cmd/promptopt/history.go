@@ -15,8 +15,9 @@ func (a *app) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [eval]",
 		Short: "Show pass rates over time, and the change behind each shift",
-		Long: `Lists each eval that has been run, worst first, with its state, its rate since
-its last shift and a sparkline. With an eval, it lists that one's runs too.`,
+		Long: `Lists each of the project's evals that has been run, worst first, with its state
+and rate on the current prompt, and a sparkline. With an eval, it lists that
+one's runs too.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeEvals,
 		RunE:              func(_ *cobra.Command, args []string) error { return a.history(args, days) },
@@ -33,7 +34,7 @@ func (a *app) history(names []string, days int) error {
 		}
 		since = time.Now().AddDate(0, 0, -days)
 	}
-	p, err := a.open()
+	p, err := a.openLineage()
 	if err != nil {
 		return err
 	}
@@ -41,22 +42,59 @@ func (a *app) history(names []string, days int) error {
 	if err != nil {
 		return err
 	}
-	if len(names) > 0 {
-		if standings, err = p.standingOf(names[0], standings); err != nil {
-			return err
-		}
+	var removed []string
+	if len(names) == 0 {
+		standings, removed = p.present(standings)
+	} else if standings, err = p.standingOf(names[0], standings); err != nil {
+		return err
 	}
 	return a.print(map[string]any{"evals": standings}, func() {
 		switch {
 		case len(standings) == 0:
 			a.out.Note("No eval has been run in that time.")
-			a.out.Next([]review.Step{a.step("Measure the evals", "run")})
 		case len(names) > 0:
 			a.out.Standing(standings[0])
 		default:
 			a.out.Standings(standings)
 		}
+		if len(removed) > 0 {
+			a.out.Note("Left out, since the project no longer has them: " + review.List(removed) + ".")
+		}
+		if len(standings) == 0 || slices.ContainsFunc(standings, func(s review.Standing) bool { return s.Stale }) {
+			a.out.Next([]review.Step{a.step("Measure the current prompt", append([]string{"run"}, names...)...)})
+		}
 	})
+}
+
+// present parts the project's evals from those that were removed.
+func (p *project) present(all []review.Standing) (kept []review.Standing, removed []string) {
+	isRemoved := p.removed()
+	kept = all[:0]
+	for _, s := range all {
+		if isRemoved(s) {
+			removed = append(removed, s.ID)
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	return kept, removed
+}
+
+// removed returns a test for evals that the project lacks now, and that have
+// not been run since. It starts no process, and picks none if the evals do not load.
+func (p *project) removed() func(review.Standing) bool {
+	p.passive = true
+	r, err := p.rig()
+	if err != nil {
+		return func(review.Standing) bool { return false }
+	}
+	listed, ids := time.Now(), map[string]bool{}
+	for _, e := range r.Evals {
+		ids[e.ID] = true
+	}
+	return func(s review.Standing) bool {
+		return !ids[s.ID] && (len(s.Points) == 0 || s.Points[len(s.Points)-1].At.Before(listed))
+	}
 }
 
 // standingOf looks among the stored evals, which may since have been removed,

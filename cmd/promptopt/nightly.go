@@ -104,7 +104,11 @@ func (a *app) workNight(ctx context.Context, watch func(string) (func(optimizer.
 		}
 		wired, err := nightProject(ctx, p)
 		if err != nil {
-			err = fmt.Errorf("on the base branch, which a night runs: %w", err)
+			publish := "commit it there"
+			if o.Publisher.Remote != "" {
+				publish = "commit and push it"
+			}
+			err = fmt.Errorf("on %s: %w\n(a night runs that branch and not your work tree, so after a change, %s)", o.Publisher.Ref(o.Publisher.Into), err, publish)
 		}
 		return wired, err
 	}
@@ -128,7 +132,7 @@ func (a *app) workNight(ctx context.Context, watch func(string) (func(optimizer.
 // nightPublisher returns a note in place of a publisher where git cannot be used.
 func (a *app) nightPublisher(ctx context.Context, own *project) (p *pullrequest.Publisher, notes []string, err error) {
 	if _, err := git.Open(ctx, own.cfg.Dir); err != nil {
-		return nil, []string{fmt.Sprintf("The files were run as they are, and no branch or request was made (%v).", err)}, nil
+		return nil, []string{fmt.Sprintf("The files were run as they are, and no branch or pull request was made (%v).", err)}, nil
 	}
 	p, err = a.publisher(ctx, own)
 	return p, nil, err

@@ -37,7 +37,7 @@ first. Your files, index and current branch stay as they are.`,
 		Annotations:       map[string]string{resumes: "yes"},
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.pr(cmd.Context(), strings.Join(args, ""), f) },
 	}
-	cmd.Flags().BoolVar(&f.separate, "separate", false, "open a request of its own, even if one is open for this prompt")
+	cmd.Flags().BoolVar(&f.separate, "separate", false, "open a pull request of its own, even if one is open for this prompt")
 	cmd.Flags().StringVar(&f.patch, "patch", "", "only write a patch against the work tree to `FILE`")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before a costly run")
 	rigorFlag(cmd)
@@ -135,10 +135,10 @@ func (a *app) published(d *desk, p *pullrequest.Publisher, result pullrequest.Re
 	switch {
 	case d.stack.Held != "":
 		s = noAnswer
-		result.Notes = append(result.Notes, "Merge or close it first, or give a proposal a request of its own with `pr --separate`.")
+		result.Notes = append(result.Notes, "Merge or close it first, or give a proposal a pull request of its own with `pr --separate`.")
 	case carried && p.Forge == nil:
 		next = []review.Step{{Does: "Review it", Command: "git log --patch " + quote(p.Ref(p.Into)+".."+p.Ref(result.Branch))}}
-		result.Notes = append(result.Notes, "No request was opened, since there is no forge; `promptopt doctor` says why.")
+		result.Notes = append(result.Notes, "No pull request was opened, since "+noForge(p)+".")
 	case carried:
 	case d.report != nil && d.report.Ending != optimizer.Fixed:
 		s = statusOf(d.report.Ending, nil)
@@ -165,6 +165,13 @@ func (a *app) published(d *desk, p *pullrequest.Publisher, result pullrequest.Re
 		return err
 	}
 	return statusError(s)
+}
+
+func noForge(p *pullrequest.Publisher) string {
+	if p.Remote == "" {
+		return "the repository has no remote"
+	}
+	return "no forge is set up for " + p.Remote + "; if it is on GitHub, GitLab or Gitea, name that in pr.forge"
 }
 
 // patch writes the proposal that find gives as a patch against the work tree.

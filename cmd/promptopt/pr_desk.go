@@ -46,7 +46,7 @@ func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publishe
 func (d *desk) stackUp(ctx context.Context, target string, find func(*desk) (optimizer.Outcome, error)) error {
 	s := d.stack
 	if url := s.Apart[target]; url != "" {
-		return badInputf("a fix of %s waits in %s, a request of its own; `pr --separate` brings that up to date", target, url)
+		return badInputf("a fix of %s waits in %s, a pull request of its own; `pr --separate` brings that up to date", target, url)
 	}
 	if s.Held == "" && s.Stale() {
 		// Checked here, since Restack would take bad input for a fix that no longer fits.
@@ -89,7 +89,7 @@ func (d *desk) carry(ctx context.Context, proposal optimizer.Attempt) (none opti
 	if err := pullrequest.Allows(d.project.store, top, proposal.Edits); err != nil {
 		return none, err
 	}
-	defer d.holdTo(proposal)()
+	defer review.KeepGoal(d.rig.Optimizer, proposal)()
 	if proposal.Base == top.ID && proposal.Setup == d.rig.Setup() {
 		v, err := d.project.store.Version(proposal.Candidate)
 		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Fixed}, Best: &proposal, Candidate: v.Version}, err
@@ -107,16 +107,8 @@ func (d *desk) regate(ctx context.Context, base prompts.Version, earlier optimiz
 	if err != nil || target.ID != earlier.Target {
 		return optimizer.Outcome{}, badInputf("%s is not among the evals that it would be merged with; if it is new, commit and push it first", earlier.Target)
 	}
-	defer d.holdTo(earlier)()
+	defer review.KeepGoal(d.rig.Optimizer, earlier)()
 	return d.search(ctx, base, target, report, func() (optimizer.Outcome, error) { return d.rig.Regate(ctx, base, target, earlier) })
-}
-
-// holdTo takes on the higher goal that a night gave the fix of an eroded eval,
-// which would otherwise be found green without it.
-func (d *desk) holdTo(earlier optimizer.Attempt) (undo func()) {
-	was := d.rig.Gate.Green
-	d.rig.Gate.Green = max(was, earlier.Report.Settings.Green)
-	return func() { d.rig.Gate.Green = was }
 }
 
 func (d *desk) Check(ctx context.Context, base, changed prompts.Version) (out optimizer.Outcome, err error) {

@@ -172,7 +172,7 @@ func hasRemote(ctx context.Context, cfg *configs.Config) bool {
 func baseConfig(base *git.Checkout, branch string) (string, error) {
 	path, err := configs.Find(base.Dir())
 	if errors.Is(err, configs.ErrNotFound) || errors.Is(err, os.ErrNotExist) || err == nil && filepath.Dir(path) != base.Dir() {
-		return "", badInputf("%s has no %s, and a request is gated on that branch's prompt and evals; commit and push them first", branch, filepath.Join(base.Prefix, configs.FileName))
+		return "", badInputf("%s has no %s, and a pull request is gated on that branch's prompt and evals; commit and push them first", branch, filepath.Join(base.Prefix, configs.FileName))
 	}
 	return path, badInput(err)
 }

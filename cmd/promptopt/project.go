@@ -142,10 +142,17 @@ func (r *rig) model(e llm.Endpoint) llm.Model {
 	return client
 }
 
+// uncounted reports a suite whose calls to a model promptopt does not see.
+func (r *rig) uncounted() bool {
+	return slices.ContainsFunc(r.cfg.Suites, func(s configs.Suite) bool { return !s.Proxy })
+}
+
+var errNoRewriter = errors.New("no model is named to write edits; add `rewriter: MODEL` to the config")
+
 // withRewriter gives the rig the rewriter that a fix needs.
 func (r *rig) withRewriter() *rewriter.Rewriter {
 	if r.cfg.Rewriter.Model == "" {
-		r.unusable = append(r.unusable, errors.New("no model is named to write edits; add `rewriter: MODEL` to the config"))
+		r.unusable = append(r.unusable, errNoRewriter)
 		return nil
 	}
 	w := rewriter.New(r.discreet(r.model(r.cfg.Rewriter)))

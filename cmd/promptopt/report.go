@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"strings"
 
@@ -38,7 +37,9 @@ network. It holds transcripts, so share it as you would the evals themselves.`,
 			if err := os.WriteFile(path, html, 0o666); err != nil {
 				return badInputf("cannot write the report: %w", err)
 			}
-			return a.print(map[string]string{"run": id, "wrote": path}, func() { fmt.Println(path) })
+			return a.print(map[string]string{"run": id, "wrote": path}, func() {
+				a.out.Done("Wrote the report of run "+id+" to "+path+"; open it in a browser", nil)
+			})
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` (default promptopt-RUN.html)")

@@ -34,7 +34,9 @@ then asks for as the password.`,
 				return err
 			}
 			a.err.Note("Open that address in a browser. Ctrl-C stops the server.")
-			return server.Serve(cmd.Context(), p.pages().Handler())
+			pages := p.pages()
+			pages.Removed = p.removed()
+			return server.Serve(cmd.Context(), pages.Handler())
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:7447", "listen at `HOST:PORT`; port 0 takes any free one")

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/promptopt/promptopt/internal/forge/forgetest"
 	"github.com/promptopt/promptopt/internal/simmodel"
 )
 
@@ -163,11 +164,43 @@ func (s *keyedSite) browse() {
 }
 
 func (s *keyedSite) commit() {
-	for _, args := range []string{"init --quiet", "add .", "-c user.name=Test -c user.email=test@example.com commit --quiet --message=Start"} {
-		git := exec.Command("git", strings.Fields(args)...)
-		git.Dir, git.Env = s.dir, s.env
-		s.must(git.Run())
+	for _, args := range []string{"init --quiet --initial-branch=main", "add .", "-c user.name=Test -c user.email=test@example.com commit --quiet --message=Start"} {
+		s.git(strings.Fields(args)...)
 	}
+}
+
+func (s *keyedSite) git(args ...string) string {
+	git := exec.Command("git", args...)
+	git.Dir, git.Env = s.dir, s.env
+	out, err := git.CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("git %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func TestSurvivalOfAKeyInAPullRequest(t *testing.T) {
+	t.Parallel()
+	s := newKeyedSite(t)
+	forge, err := forgetest.Start(filepath.Join(t.TempDir(), "forge"))
+	s.must(err)
+	defer forge.Close()
+	s.write("promptopt.yaml", s.read("promptopt.yaml")+"pr: {forge: github, token_env: FORGE_ACCESS, transcripts: true}\n")
+	s.env = append(s.env, "FORGE_ACCESS="+forgetest.Token)
+	s.commit()
+	signed := "http.extraHeader=Authorization: token " + forgetest.Token
+	s.git("remote", "add", "origin", forge.URL+"/"+forgetest.Path+".git")
+	s.git("-c", signed, "push", "origin", "HEAD:refs/heads/main")
+
+	s.quiet(0, "fix", "runs-tests", "--rigor=quick", "--pr")
+	pulls := forge.Pulls()
+	if len(pulls) != 1 || !strings.Contains(pulls[0].Body, "redacted") {
+		t.Fatalf("want one pull request that quotes a redacted key, got %+v", pulls)
+	}
+	s.clean("the pull request", pulls[0].Title+pulls[0].Body)
+	s.git("-c", signed, "fetch", "origin")
+	s.clean("the pushed commits", s.git("log", "--all", "--patch"))
+	s.audit()
 }
 
 func TestSurvivalOfAnEchoedKey(t *testing.T) {

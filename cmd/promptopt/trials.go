@@ -22,6 +22,7 @@ func narrate(ctx context.Context, p *project, r *rig, run func(*terminal.Narrato
 		return review.Run{}, err
 	}
 	narrator := terminal.NewNarrator(os.Stderr)
+	narrator.Uncounted = r.uncounted()
 	r.Observe, r.Pool = narrator.Observe, &landingPool{r.Pool, ctx.Err, narrator}
 	narrator.Observe(optimizer.Progress{Doing: "waiting for the first trial"})
 	outcome, err := run(narrator)

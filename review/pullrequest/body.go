@@ -130,12 +130,12 @@ func (t story) write(w *page, told int) {
 		w.para("There is no room here for %s; see the commits.", review.Count(len(t.fixes)-told, "further edit"))
 	}
 	if len(t.notes) > 0 {
-		w.para("### Not in this request")
+		w.para("### Not in this pull request")
 		w.quote(strings.Join(t.notes, "\n"))
 	}
 	w.para("### Check it yourself")
 	w.block("sh", strings.Join(t.commands, "\n"))
-	w.para("<sub>If you close this request, promptopt will not propose its edits again. Comments from people with write access reach the model that writes the next one.</sub>")
+	w.para("<sub>If you close this pull request, promptopt will not propose its edits again. Comments from people with write access reach the model that writes the next one.</sub>")
 }
 
 func (t story) writeWhole(w *page) {
@@ -248,7 +248,7 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 // so no store takes them for declined.
 func (p *Publisher) farewell(s *Stack) string {
 	w := &page{room: forge.BodyLimit / 4, hide: p.Redactor}
-	w.para("promptopt has withdrawn this request. The prompt changed on %s, and none of these edits stands on the new text.", w.code(s.Request.Into))
+	w.para("promptopt has withdrawn this pull request. The prompt changed on %s, and none of these edits stands on the new text.", w.code(s.Request.Into))
 	w.quote(strings.Join(s.notes, "\n"))
 	return w.String() + p.mark(nil)
 }

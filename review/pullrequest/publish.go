@@ -66,8 +66,10 @@ func (p *Publisher) Publish(ctx context.Context, s *Stack, g Gate) (Result, erro
 		result.Summary = "Opened " + r.URL
 	case action == Updated:
 		result.Summary = "Updated " + r.URL
+	case action == Branched && p.Remote != "":
+		result.Summary = "Pushed the branch " + r.Branch + " to " + p.Remote
 	case action == Branched:
-		result.Summary = "Left the branch " + p.Ref(r.Branch)
+		result.Summary = "Committed to the local branch " + r.Branch
 	case action == Withdrawn:
 		result.Summary, result.Targets = "Withdrew "+name(r), nil
 	case r.Branch != "":
@@ -127,7 +129,7 @@ func (p *Publisher) refresh(ctx context.Context, s *Stack) error {
 		return err
 	}
 	if r.Branch != s.Request.Branch || r.Commit != s.Request.Commit {
-		return fmt.Errorf("a request for this prompt was opened, changed, merged or closed meanwhile, so %w", ErrMoved)
+		return fmt.Errorf("a pull request for this prompt was opened, changed, merged or closed meanwhile, so %w", ErrMoved)
 	}
 	s.Request = r
 	return nil
@@ -266,7 +268,7 @@ func (p *Publisher) describe(ctx context.Context, s *Stack) (Action, error) {
 	}
 	saved, err := p.save(ctx, forge.Request{Number: r.Number, Branch: r.Branch, Into: r.Into, Title: p.Redactor.String(title(targets(r.Fixes))), Body: body})
 	if err != nil {
-		return Nothing, fmt.Errorf("%s is pushed, but its request is not written; the same command does that: %w", r.Branch, err)
+		return Nothing, fmt.Errorf("%s is pushed, but its pull request is not written; the same command does that: %w", r.Branch, err)
 	}
 	r.Number, r.URL, r.Described = saved.Number, saved.URL, r.Commit
 	return action, p.settle(r, store.RequestOpen)

@@ -73,7 +73,7 @@ func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *promp
 	case err != nil || r.Branch == "":
 		return s, err
 	case r.Foreign:
-		s.Request, s.Held = r, fmt.Sprintf("Request %s is open for this prompt, and was published from another store.", r.URL)
+		s.Request, s.Held = r, fmt.Sprintf("The pull request %s is open for this prompt, and was published from another store.", r.URL)
 		return s, nil
 	}
 	tip, err := p.Host.Tip(ctx, r.Branch)

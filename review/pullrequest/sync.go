@@ -184,7 +184,7 @@ func Allows(s *store.Store, base prompts.Version, edits []prompts.Edit) error {
 			return err == nil && w.ID == v.ID
 		}
 		if r.State == store.RequestClosed && r.Number != 0 && slices.ContainsFunc(r.Fixes, same) {
-			return inputErrorf("this edit was in %s, which was closed, so it is not proposed again; reopen that request to take it after all", r.URL)
+			return inputErrorf("this edit was in %s, which was closed, so it is not proposed again; reopen that pull request to take it after all", r.URL)
 		}
 	}
 	return err

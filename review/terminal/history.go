@@ -58,6 +58,9 @@ func (p *Printer) standings(standings []review.Standing, shifts int) {
 	p.line(lines[0])
 	for i, s := range standings {
 		p.line(lines[i+1])
+		if s.Stale {
+			p.line("    ", p.paint(faint, "not measured on the current prompt"))
+		}
 		for _, shift := range s.Shifts[max(len(s.Shifts)-shifts, 0):] {
 			arrow := p.paint(green, "↑")
 			if shift.Fell() {
@@ -118,6 +121,6 @@ func (p *Printer) Blame(b review.Blame) {
 		p.line()
 		p.line(p.say(yellow, o.Version), "  ", p.say(cyan, o.Eval), "  ", p.say(faint, "run "+o.Run+", "+when(o.At)))
 		p.field("Why", plain, o.Why)
-		p.field("Request", plain, o.Request)
+		p.field("PR", plain, o.Request)
 	}
 }

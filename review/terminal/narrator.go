@@ -27,6 +27,9 @@ const (
 // stands under the story; elsewhere a line breaks each long silence. Its
 // methods are for one goroutine.
 type Narrator struct {
+	// Uncounted is for [review.EstimateOf].
+	Uncounted bool
+
 	p       *Printer
 	stream  io.Writer
 	started time.Time
@@ -59,7 +62,7 @@ func (n *Narrator) Observe(e optimizer.Event) {
 	if p.width > 0 {
 		text.WriteString(wipe)
 	}
-	trying := p.event(e)
+	trying := p.event(e, n.Uncounted)
 
 	n.mu.Lock()
 	n.trying, n.spoke = trying, time.Now()
@@ -72,12 +75,12 @@ func (n *Narrator) Observe(e optimizer.Event) {
 }
 
 // event writes what there is to say, and returns the candidate that is now at the gate.
-func (p *Printer) event(e optimizer.Event) (trying string) {
+func (p *Printer) event(e optimizer.Event, uncounted bool) (trying string) {
 	switch e := e.(type) {
 	case optimizer.Red:
 		p.hang("", p.say(bold, e.Target)+" "+p.paint(red, "fails:")+" "+review.TallyOf(e.Counts).Fraction()+" on the current prompt")
 	case optimizer.Estimate:
-		p.hang("", p.say(faint, "A fix should take "+review.EstimateOf(e).String()+"."))
+		p.hang("", p.say(faint, "A fix should take "+review.EstimateOf(e, uncounted).String()+"."))
 	case optimizer.Trying:
 		if e.Resumed {
 			p.hang("", p.say(faint, "Going on with the candidate that an earlier run left at the gate."))

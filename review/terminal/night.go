@@ -34,7 +34,7 @@ func (p *Printer) Night(n review.NightReport) {
 	}
 	p.line()
 	if n.Request != nil {
-		p.field("Request", plain, n.Request.Summary)
+		p.field("PR", plain, n.Request.Summary)
 	}
 	p.field("Problems", yellow, n.Problems...)
 	p.field("Notes", plain, n.Notes...)

@@ -56,6 +56,9 @@ func (p *Printer) run(r review.Run, unfold bool) {
 }
 
 func (p *Printer) mark(r review.Run) string {
+	if r.Ending == optimizer.Held && r.ID == "" {
+		return p.paint(cyan, "•") // no trial was made, so nothing was shown to hold
+	}
 	switch r.Ending {
 	case optimizer.Fixed, optimizer.AlreadyGreen, optimizer.Held:
 		return p.paint(green, "✓")

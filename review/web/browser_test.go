@@ -171,6 +171,6 @@ func aRunUpdatesLive(b browser) {
 	team.play(r, r.Base, team.evals, 3, 1)
 	b.reads("tbody", "3/3")
 	team.end(r, optimizer.Measured)
-	b.reads("h1", "1 of 1 eval had no failure")
+	b.reads("h1", "1 of 1 eval passed every trial")
 	b.await(`!document.querySelector("[data-live]")`)
 }

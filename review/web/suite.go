@@ -48,6 +48,9 @@ func (p Project) suite(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
+	if p.Removed != nil {
+		all = slices.DeleteFunc(all, p.Removed)
+	}
 	d := suitePage{
 		Latest: latest, Days: recentDays, Total: len(all), Filters: filtersOf(all),
 		Search: r.FormValue("q"), State: review.Condition(r.FormValue("state")), Pager: pagerOf(r, 100),

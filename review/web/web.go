@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -22,6 +23,8 @@ type Project struct {
 	Store *store.Store
 	// Green is the pass rate below which an eval is red.
 	Green float64
+	// Removed, if set, picks the evals that the project no longer has.
+	Removed func(review.Standing) bool
 }
 
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; " +

@@ -15,6 +15,7 @@ import (
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -107,6 +108,17 @@ func TestPagesShowTheStore(t *testing.T) {
 	} {
 		wantText(t, h, path, http.StatusOK, wants...)
 	}
+}
+
+func TestTheSuitePageIsAboutTheCurrentProject(t *testing.T) {
+	s := newStory(t, "")
+	s.Removed = func(s review.Standing) bool { return s.ID == "greets" }
+	check(s.Store.Observe(s.proposal, time.Now().AddDate(1, 0, 0)))
+	wantText(t, s.Handler(), "/", http.StatusOK, "steady runs-tests 100% 27/27", "!greets")
+
+	check(s.Store.Observe(prompts.New(prompts.Part{Name: "system.md", Text: "New."}), time.Now().AddDate(2, 0, 0)))
+	wantText(t, s.Handler(), "/", http.StatusOK, "unmeasured runs-tests not measured on the current prompt; promptopt run")
+	wantText(t, s.Handler(), "/eval?id=runs-tests", http.StatusOK, "It was not measured on the current prompt")
 }
 
 func TestARejectedCandidateShowsTheGuardThatFell(t *testing.T) {
