@@ -51,8 +51,7 @@ func (a *app) loadChange(ctx context.Context, work *project, scratch string, f c
 	if err != nil {
 		return c, err
 	}
-	// A hash of the code differs for any stray file, so the files are named instead.
-	ignored = append(ignored, slices.DeleteFunc(ofSuites, func(name string) bool { return name == "the tests and the agent's code" })...)
+	ignored = append(ignored, ofSuites...)
 	if c.untested, err = untestedFiles(base, work, scratch); err != nil {
 		return c, err
 	}

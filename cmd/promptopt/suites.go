@@ -171,21 +171,6 @@ func ignoredSuites(base, work *project, model string) (names []string, err error
 	if base.cfg.Hooks != work.cfg.Hooks {
 		names = append(names, "hooks")
 	}
-	var hashes []string
-	for _, p := range []*project{base, work} {
-		shop, err := p.workshop()
-		if err != nil {
-			return nil, err
-		}
-		hash, err := shop.Code(nil)
-		if err != nil {
-			return nil, err
-		}
-		hashes = append(hashes, hash)
-	}
-	if hashes[0] != hashes[1] {
-		names = append(names, "the tests and the agent's code")
-	}
 	return names, nil
 }
 

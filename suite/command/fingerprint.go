@@ -18,7 +18,7 @@ import (
 
 // fingerprint hashes all but the prompt that decides a suite's trials.
 func (w *Workshop) fingerprint(s Settings) (string, error) {
-	code, err := w.Code(s.Inputs)
+	code, err := w.code(s.Inputs)
 	if err != nil {
 		return "", err
 	}
@@ -44,9 +44,9 @@ func modelVariables() []string {
 	})
 }
 
-// Code hashes the project's files that match one of the globs, or all of them,
+// code hashes the project's files that match one of the globs, or all of them,
 // less the config and the prompt's text.
-func (w *Workshop) Code(globs []string) (string, error) {
+func (w *Workshop) code(globs []string) (string, error) {
 	dir := filepath.Join(w.tree.Root, w.tree.Dir)
 	surroundings, err := w.source.Surroundings(dir)
 	if err != nil {
