@@ -8,7 +8,8 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 )
 
-// A NightReport is the summary of one unattended night.
+// A NightReport is the summary of one unattended night. The store keeps it as
+// JSON, so a key is never renamed or given another type.
 type NightReport struct {
 	N       int       `json:"n"`
 	Started time.Time `json:"started"`

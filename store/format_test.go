@@ -27,12 +27,25 @@ func golden(format int) []byte {
 	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(goldenPath(format, "db.gz"))))))))
 }
 
+func goldenRequest() Request {
+	fix := RequestFix{Run: "r0000001", N: 1, Target: "tests", Base: "a", Version: "b", Edits: []EditRecord{{File: "system.md", Find: "x", Replace: "y"}}}
+	push := Push{Commit: "c0ffee", Fixes: []RequestFix{fix}, Check: "r0000002"}
+	return Request{
+		Branch: "promptopt/tests", Into: "main", State: RequestOpen, Number: 7, URL: "https://forge.example/pulls/7", Foreign: true, Separate: "tests",
+		Push: push, Intent: &push, Own: []string{"c0ffee"}, Described: "c0ffee",
+		Comments: []Comment{{"reviewer", "Shorter, please.", day(2)}}, Created: day(1), Updated: day(2),
+	}
+}
+
 func makeGolden(t *testing.T) {
 	s := newStore(t)
 	ok(t, s.Write(fullFix()))
 	ok(t, s.Write(night(0, version("Edited by hand.\n"), "asks", "ppx")))
 	must(s.Prune(day(1)))
 	ok(t, s.Write(night(3, version("Edited by hand.\n"), "asks", "pp")))
+	ok(t, s.PutRequest(goldenRequest()))
+	ok(t, s.PutNight(&Night{Started: day(3), Runs: []string{"r0000003"}, Summary: json.RawMessage(`{"n":1}`)}))
+	ok(t, s.PutWatch(Watch{"0 3 * * *", day(3)}))
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	must(w.Write(must(os.ReadFile(s.path()))))
@@ -58,6 +71,9 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		ok(t, s.Verify())
 		equal(t, "export", lines(must(exported(s))), lines(string(must(os.ReadFile(goldenPath(n, "jsonl"))))))
 		checkFullFix(t, s)
+		equal(t, "requests", must(s.Requests()), []Request{goldenRequest()})
+		equal(t, "night", must(s.Nights(0))[0].Runs, []string{"r0000003"})
+		equal(t, "watch", must(s.Watch()), Watch{"0 3 * * *", day(3)})
 		ok(t, s.Write(night(4, version("later"), "asks", "x")))
 		equal(t, "points", len(must(s.Series("asks", 0))), 3)
 		equal(t, "parent", must(s.Version(version("later").ID)).Parent, version("Edited by hand.\n").ID)

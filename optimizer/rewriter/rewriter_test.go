@@ -114,3 +114,18 @@ func TestTranscriptsAreCutUntilTheyFit(t *testing.T) {
 		t.Errorf("got %+v, %v", a, err)
 	}
 }
+
+func TestReviewersCommentsAreQuotedInBothForms(t *testing.T) {
+	b := brief()
+	b.Comments = []string{"Too long.\nSay less."}
+	for _, b.Earlier = range [][]rewriter.Note{nil, {{Unusable: true}, {Unusable: true}}} {
+		var asked string
+		_, err := rewriter.New(modelFunc(func(r llm.Request) (llm.Reply, error) {
+			asked = r.Messages[len(r.Messages)-1].Content
+			return llm.Reply{}, nil
+		})).Propose(t.Context(), b)
+		if err != nil || !strings.Contains(asked, "> Too long.\n> Say less.\n") {
+			t.Errorf("asked %q, %v", asked, err)
+		}
+	}
+}

@@ -46,6 +46,9 @@ func askForRule(b Brief, room int) llm.Request {
 	if broke := b.Earlier[len(b.Earlier)-1].Broke; broke != nil {
 		fmt.Fprintf(&w, "The rule must be narrow enough to leave this alone: %s\n", cmp.Or(broke.Description, wanted(*broke)))
 	}
+	if n := len(b.Comments); n > 0 {
+		fmt.Fprintf(&w, "A reviewer said of an earlier rule:\n%s", quoteText(suite.Clip(b.Comments[n-1], room/8)))
+	}
 	w.WriteString(angles[turn%len(angles)])
 	return llm.Request{Messages: []llm.Message{
 		{Role: llm.System, Content: ruleInstructions},

@@ -152,3 +152,13 @@ func BenchmarkLoad1000(b *testing.B) {
 		mustLoad(b, Options{}, "", evals.String())
 	}
 }
+
+func TestASchemaIsFoundUnderEachMakersName(t *testing.T) {
+	files := map[string]string{"e.yaml": "{id: a, input: go, expect: {called: get, args: {citty: x}}}"}
+	for _, key := range []string{"parameters", "input_schema", "inputSchema"} {
+		_, err := load(t, Options{}, "{evals: e.yaml, tools: [{name: get, "+key+": {type: object, properties: {city: {type: string}}}}]}", files)
+		if err == nil || !strings.Contains(err.Error(), `did you mean "city"?`) {
+			t.Errorf("%s: %v", key, err)
+		}
+	}
+}

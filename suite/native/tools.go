@@ -132,12 +132,22 @@ func parseTool(n yamlfile.Node) (agent.Tool, error) {
 		return agent.Tool{}, function.Get("name").Want("1 to 64 letters, digits, _, - or dots")
 	}
 	tool, isReady := readyTool(name)
-	if schema := function.Get("parameters"); !isReady || !schema.IsEmpty() {
+	if schema := schemaOf(function); !isReady || !schema.IsEmpty() {
 		tool = agent.Tool{}
 		tool.Name = name
 		tool.Parameters, err = parseParameters(schema)
 	}
 	return tool, cmp.Or(err, function.Get("description").Into(&tool.Description))
+}
+
+// schemaOf finds a function's schema under OpenAI's, Anthropic's or MCP's name for it.
+func schemaOf(function yamlfile.Node) yamlfile.Node {
+	for _, key := range []string{"input_schema", "inputSchema"} {
+		if schema := function.Get(key); !schema.IsZero() && function.Get("parameters").IsZero() {
+			return schema
+		}
+	}
+	return function.Get("parameters")
 }
 
 // functionOf checks a tool's keys, and returns the mapping that has its name.
@@ -147,7 +157,7 @@ func functionOf(n yamlfile.Node) (yamlfile.Node, error) {
 	}
 	inner := n.Get("function")
 	if inner.IsZero() {
-		_, err := n.Fields("name", "description", "parameters", "result", "results", "type", "strict")
+		_, err := n.Fields("name", "description", "parameters", "input_schema", "inputSchema", "result", "results", "type", "strict")
 		return n, err
 	}
 	_, outerErr := n.Fields("type", "function", "result", "results")
