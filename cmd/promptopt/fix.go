@@ -93,7 +93,7 @@ func (a *app) search(ctx context.Context, p *project, r *rig, base prompts.Versi
 		report.Applied, err = p.write(base.ID, report.Candidate.ID)
 	}
 	report.Next = a.afterFix(report)
-	if report.Ending == optimizer.Fixed && !f.apply && hasRemote(ctx, p.cfg) {
+	if report.Ending == optimizer.Fixed && !f.apply && canRequest(ctx, p.cfg) {
 		report.Next = append(report.Next, a.step("Open a pull request", a.withRigor("pr", report.Candidate.ID)...))
 	}
 	return a.conclude(report, err)

@@ -158,10 +158,10 @@ func withheld(cfg *configs.Config) []string {
 	return []string{cfg.PR.TokenEnv, nightly.WebhookEnv, web.TokenEnv}
 }
 
-// hasRemote reports that a request has somewhere to be pushed.
-func hasRemote(ctx context.Context, cfg *configs.Config) bool {
+// canRequest reports that the project is in git, and has somewhere to be pushed.
+func canRequest(ctx context.Context, cfg *configs.Config) bool {
 	repo, err := git.Open(ctx, cfg.Dir)
-	if err != nil {
+	if err != nil || !repo.Tracks(ctx, filepath.Base(cfg.Path)) {
 		return false
 	}
 	address, _ := repo.RemoteURL(ctx, cmp.Or(cfg.PR.Remote, "origin"))

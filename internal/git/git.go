@@ -44,6 +44,12 @@ func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
 	return hash, err
 }
 
+// Tracks reports that a file of the opened folder is under version control.
+func (r Repo) Tracks(ctx context.Context, name string) bool {
+	_, err := run(ctx, filepath.Join(r.Root, r.Prefix), nil, "ls-files", "--error-unmatch", "--", name)
+	return err == nil
+}
+
 // Holds reports that path leads, through any links, to something in the work
 // tree other than git's own files.
 func (r Repo) Holds(path string) bool {
