@@ -89,7 +89,12 @@ func TestInABrowser(t *testing.T) {
 		"markup stays text and fits a phone":         markupStaysText,
 		"a run updates live":                         aRunUpdatesLive,
 	} {
-		t.Run(name, func(t *testing.T) { test(browser{t, ctx}) })
+		t.Run(name, func(t *testing.T) {
+			// The tests share a tab and run in any order, so each starts at a desktop's size.
+			b := browser{t, ctx}
+			b.do(chromedp.EmulateViewport(1200, 900))
+			test(b)
+		})
 	}
 }
 
@@ -141,7 +146,6 @@ func markupStaysText(b browser) {
 		return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/")
 	}
 	b.do(chromedp.EmulateViewport(360, 700))
-	defer b.do(chromedp.ResetViewport())
 	for address, holder := range map[string]string{
 		site:                                  "tbody",
 		site + eval:                           "h1",
