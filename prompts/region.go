@@ -15,6 +15,16 @@ var marker = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`promptopt:(begin|end)(?:[ \t]+([\pL\d_]+(?:[.-][\pL\d_]+)*)|[^\w-]|--|$)`)
 })
 
+// Regions returns the names on a text's begin markers. Reading a Source checks them.
+func Regions(text string) (names []string) {
+	for _, m := range marker().FindAllStringSubmatch(text, -1) {
+		if m[1] == "begin" && m[2] != "" {
+			names = append(names, m[2])
+		}
+	}
+	return names
+}
+
 // region returns the offsets of the whole lines between a region's markers.
 func (f file) region(name string) (start, end int, err error) {
 	var names []string

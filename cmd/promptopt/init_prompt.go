@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/promptopt/promptopt/prompts"
 )
 
 // promptNames are the files that are plainly a prompt, likeliest first.
@@ -62,7 +64,7 @@ func (a *app) likelyPrompts() (ready, unmarked []string) {
 		case textPrompt.MatchString(name):
 			ready = append(ready, name)
 		case slices.Contains([]string{".py", ".js", ".mjs", ".jsx", ".ts", ".mts", ".tsx", ".go"}, path.Ext(name)):
-			if code, _ := os.ReadFile(a.path(name)); len(regionsIn(code)) > 0 {
+			if code, _ := os.ReadFile(a.path(name)); len(prompts.Regions(string(code))) > 0 {
 				ready = append(ready, name)
 			} else if mention.Match(code) {
 				unmarked = append(unmarked, name)
@@ -73,22 +75,12 @@ func (a *app) likelyPrompts() (ready, unmarked []string) {
 	return ready, unmarked
 }
 
-// regionsIn returns the names on a file's begin markers. Reading the prompt checks them.
-func regionsIn(text []byte) (names []string) {
-	for _, after := range strings.Split(string(text), "promptopt:begin ")[1:] {
-		if name := regexp.MustCompile(`^[ \t]*([\pL\d_]+([.-][\pL\d_]+)*)`).FindStringSubmatch(after); name != nil {
-			names = append(names, name[1])
-		}
-	}
-	return names
-}
-
 // promptSetting returns the config's `prompt` for a file: its regions, if it has any.
 func (a *app) promptSetting(file string) string {
 	text, _ := os.ReadFile(a.path(file)) // reading the prompt reports on it
 	name := scalar(filepath.ToSlash(file))
 	var specs []string
-	for _, region := range regionsIn(text) {
+	for _, region := range prompts.Regions(string(text)) {
 		specs = append(specs, fmt.Sprintf("{file: %s, region: %s}", name, scalar(region)))
 	}
 	switch len(specs) {
