@@ -157,8 +157,8 @@ func (f *fix) attempt(ctx context.Context) error {
 	return f.tryShrunk(ctx, brief, c)
 }
 
-// propose calls the rewriter, and meanwhile takes the results of the last
-// candidate's trials, which would otherwise wait unsaved.
+// propose calls the rewriter, once the last candidate's trials have ended and
+// are saved: a crash during the call must not lose them.
 func (f *fix) propose(ctx context.Context, brief rewriter.Brief) (rewriter.Answer, error) {
 	for len(f.flying) > 0 {
 		if err := f.await(ctx); err != nil {
@@ -249,7 +249,7 @@ func (f *fix) note(a Attempt, h *hearing) rewriter.Note {
 	case h != nil && h.broken != nil:
 		n.Example = h.broken
 		return n
-	case i < 0:
+	case i < 0 || a.Report.Verdict != gate.Rejected: // errors and close calls broke nothing
 		return n
 	case f.evals[i].HoldoutOf != "":
 		n.Fate = "rejected: it does not work when the user asks for the same thing in other words; make it more general"

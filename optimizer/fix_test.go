@@ -146,3 +146,39 @@ func TestARewriterThatGivesNothingUsableIsGivenUpOn(t *testing.T) {
 		t.Errorf("got %+v", r.Run)
 	}
 }
+
+func TestEveryGateSettingIsPartOfTheSetup(t *testing.T) {
+	seen := map[string]bool{}
+	for _, s := range []gate.Settings{{}, {Green: 0.8}, {Margin: 0.8}, {Risk: 0.8}, {Unguarded: true}} {
+		setup := (&optimizer.Optimizer{Gate: s}).Setup()
+		if seen[setup] {
+			t.Errorf("%+v has the setup of other settings", s)
+		}
+		seen[setup] = true
+	}
+}
+
+// A listeningRewriter keeps the last brief, and passes it on.
+type listeningRewriter struct {
+	optimizer.Rewriter
+	last rewriter.Brief
+}
+
+func (l *listeningRewriter) Propose(ctx context.Context, b rewriter.Brief) (rewriter.Answer, error) {
+	l.last = b
+	return l.Rewriter.Propose(ctx, b)
+}
+
+func TestTheRewriterIsNotToldThatErrorsBrokeAGuard(t *testing.T) {
+	w, o := steadyWorld(1, 1, 1, 0, 1), sim.Defaults()
+	w.Faults.HiddenFails, o.Budget.Attempts = true, 1
+	if first := w.Fix(t.Context(), o); first.Attempts[0].Report.Cause != gate.Errors {
+		t.Fatalf("got %+v", first.Attempts)
+	}
+	l := &listeningRewriter{Rewriter: stuckRewriter{}}
+	o.Rewriter = l
+	w.Fix(t.Context(), o)
+	if notes := l.last.Earlier; len(notes) != 1 || notes[0].Broke != nil || !strings.Contains(notes[0].Fate, "could not be measured") {
+		t.Errorf("the rewriter was told %+v", notes)
+	}
+}

@@ -65,7 +65,7 @@ func (o *Optimizer) Setup() string { return setupOf(o.Gate, o.Evals) }
 
 func setupOf(settings gate.Settings, evals []suite.Eval) string {
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%v %v %v", settings.Green, settings.Margin, settings.Risk)
+	_, _ = fmt.Fprintf(h, "%+v", settings)
 	for _, e := range evals {
 		_, _ = fmt.Fprintf(h, "\n%q %s %t", e.ID, e.Fingerprint, e.Critical)
 	}
