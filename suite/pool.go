@@ -155,7 +155,7 @@ func (p *Pool) run(b *batch) {
 	var last *Result
 	left := len(b.requests)
 	err := b.lane.Runner.Run(p.ctx, b.requests, func(r Result) {
-		r = r.rewritten(p.redact)
+		r = r.Redacted(p.redact)
 		mu.Lock()
 		defer mu.Unlock()
 		if left--; left == 0 {

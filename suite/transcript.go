@@ -81,8 +81,8 @@ func Clip(text string, limit int) string {
 	return strings.ToValidUTF8(fmt.Sprintf("%s[… %d bytes left out …]%s", head, len(text)-len(head)-len(tail), tail), "")
 }
 
-// rewritten returns the result with f applied to each of its texts.
-func (r Result) rewritten(f func(string) string) Result {
+// Redacted returns the result with f applied to each of its texts.
+func (r Result) Redacted(f func(string) string) Result {
 	r.Reason = f(r.Reason)
 	t := &r.Transcript
 	t.Output = f(t.Output)

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/promptopt/promptopt/configs"
-	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
 	"github.com/promptopt/promptopt/store"
@@ -52,12 +51,8 @@ func (a *app) loadConfig(path string) (*configs.Config, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	a.keyNames = append(a.keyNames, keyNames(cfg)...)
+	a.noteSecrets(cfg)
 	return cfg, nil
-}
-
-func (a *app) redact(text string) string {
-	return redact.FromEnv(os.Environ(), a.keyNames...).String(text)
 }
 
 // print writes a result to stdout: as JSON, or else by calling show.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 	"slices"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -18,7 +17,7 @@ type discreetModel struct {
 }
 
 func (r *rig) discreet(m llm.Model) llm.Model {
-	return discreetModel{m, redact.FromEnv(os.Environ(), keyNames(r.cfg)...)}
+	return discreetModel{m, r.secrets}
 }
 
 func (d discreetModel) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {

@@ -25,7 +25,7 @@ func externalAgent(c *configs.Config, home string, e llm.Endpoint) (*external.Ag
 	saved, _ := p.prompt() // whoever needs the prompt reports on it
 	return external.New(external.Options{
 		Dir: c.Dir, Home: home, Preset: x.Preset, Command: x.Command, Env: x.Env, Reads: x.Reads, Sandbox: x.Sandbox,
-		Endpoint: e, Source: p.source, Saved: saved, MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit,
+		Endpoint: e, Source: p.source, Saved: saved, MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Redactor: p.secrets(),
 	})
 }
 

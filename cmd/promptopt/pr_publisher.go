@@ -13,7 +13,6 @@ import (
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/internal/git"
-	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/pullrequest"
@@ -36,7 +35,7 @@ func newPublisher(ctx context.Context, cfg *configs.Config, s *store.Store) (p *
 	}
 	c := cfg.PR
 	p = &pullrequest.Publisher{Store: s, Repo: repo, Host: git.Local{Repo: repo}, Into: c.Base, Transcripts: c.Transcripts}
-	p.Redactor = redact.FromEnv(os.Environ(), keyNames(cfg)...)
+	p.Redactor = newProject(cfg, s).secrets()
 	remote := git.Remote{Repo: repo, Name: cmp.Or(c.Remote, "origin")}
 	address, err := repo.RemoteURL(ctx, remote.Name)
 	switch {
@@ -142,7 +141,7 @@ func (a *app) baseProject(work *project, p *pullrequest.Publisher, base *git.Che
 		return nil, fmt.Errorf("on %s: %w", p.Ref(p.Into), err)
 	}
 	cfg.PR = work.cfg.PR // whose token the base's suites must not see
-	p.Redactor = redact.FromEnv(os.Environ(), a.keyNames...)
+	p.Redactor = a.secrets()
 	if cfg.Hooks.BeforePR != "" {
 		p.BeforeCommit = func(ctx context.Context, dir string) error {
 			return command.Hooks(cfg.Hooks).RunBeforePR(ctx, dir, withheld(cfg)...)

@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/redact"
-	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/optimizer/rewriter"
@@ -44,26 +42,14 @@ func (p *project) prompt() (prompts.Version, error) {
 	return v, badInput(err)
 }
 
-func keyNames(cfg *configs.Config) []string {
-	names := []string{nightly.WebhookEnv}
-	for _, e := range append([]llm.Endpoint{cfg.Agent.Endpoint, cfg.Rewriter, cfg.Judge}, cfg.Models...) {
-		if e.APIKeyEnv != "" {
-			names = append(names, e.APIKeyEnv)
-		}
-	}
-	if cfg.PR.TokenEnv != "" {
-		names = append(names, cfg.PR.TokenEnv)
-	}
-	return names
-}
-
 // A rig is an optimizer with the suites that it runs. Until it is started it
 // has no pool and needs no key, which is enough to estimate a fix or to
 // compare setups.
 type rig struct {
 	*optimizer.Optimizer
-	cfg  *configs.Config
-	home string // the project's
+	cfg     *configs.Config
+	home    string // the project's
+	secrets *redact.Redactor
 	// unusable holds the reasons why some of its models cannot be called.
 	unusable []error
 	// commands are those of the suites that run in the scratch copies of shop.
@@ -74,7 +60,7 @@ type rig struct {
 // rig loads and checks the project's evals, without calling a model.
 func (p *project) rig() (*rig, error) {
 	c := p.cfg
-	r := &rig{cfg: c, home: p.home, Optimizer: &optimizer.Optimizer{
+	r := &rig{cfg: c, home: p.home, secrets: p.secrets(), Optimizer: &optimizer.Optimizer{
 		Journal:     p.store,
 		Gate:        gate.Settings(c.Gate),
 		Budget:      optimizer.Budget{Attempts: c.Budget.Attempts, Trials: c.Budget.Trials, Tokens: c.Budget.Tokens, Dollars: c.Budget.Dollars, Time: c.Budget.Time},
@@ -118,7 +104,7 @@ func (r *rig) nativeSuites() ([]suite.Suite, error) {
 		o := native.Options{
 			Dir: c.Dir, Evals: c.Evals, Tools: c.Agent.Tools, Prompt: saved,
 			ModelIdentity: e.Identity(), JudgeIdentity: c.Judge.Identity(),
-			MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Execute: c.Agent.Execute,
+			MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Execute: c.Agent.Execute, Redactor: r.secrets,
 		}
 		r.cast(&o, e)
 		s, err := native.Load(o)
@@ -169,7 +155,7 @@ func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error
 		}
 		suites = append(suites, each.Suites...)
 	}
-	pool := suite.NewPool(ctx, r.Concurrency, redact.FromEnv(os.Environ(), keyNames(r.cfg)...).String, suites...)
+	pool := suite.NewPool(ctx, r.Concurrency, r.secrets.String, suites...)
 	r.Pool = pool
 	return func() { pool.Close(); r.dropCopies() }, nil
 }

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/promptopt/promptopt/configs"
-	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -63,7 +62,7 @@ func (p *project) workshop() (_ *command.Workshop, err error) {
 	c := p.cfg
 	o := command.Options{
 		Config: c.Path, Home: p.home, Hooks: command.Hooks(c.Hooks), State: filepath.Join(cmp.Or(p.home, c.Dir), stateDir), Passive: p.passive,
-		Hidden: withheld(c), Redactor: redact.FromEnv(os.Environ(), keyNames(c)...),
+		Hidden: withheld(c), Redactor: p.secrets(),
 	}
 	if !p.examined() {
 		o.Say = terminal.New(os.Stderr).Note

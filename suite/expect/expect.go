@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -24,6 +25,8 @@ type Record struct {
 	// Read returns a file as the agent left it, or an error that wraps
 	// fs.ErrNotExist when there is none.
 	Read func(path string) (string, error)
+	// Redactor takes secrets out of what a failure's reason quotes, before that is clipped.
+	Redactor *redact.Redactor
 }
 
 // A Set is the expectations of one eval. It is safe for concurrent use.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/internal/sandbox"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite/expect"
@@ -46,6 +47,8 @@ type Options struct {
 	// MaxSteps limits the model calls of a trial, and TimeLimit its time.
 	MaxSteps  int
 	TimeLimit time.Duration
+	// Redactor takes secrets out of the program's output before it is clipped.
+	Redactor *redact.Redactor
 }
 
 // An Agent is a program that plays scenarios. It is safe for concurrent use.

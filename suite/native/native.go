@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/internal/sandbox"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/prompts"
@@ -49,6 +50,8 @@ type Options struct {
 	Execute bool
 	// External, if set, plays in place of the built-in agent on Model.
 	External *external.Agent
+	// Redactor takes secrets out of a trial's text before any of it is clipped or judged.
+	Redactor *redact.Redactor
 }
 
 // Load reads and checks the evals and tools, without calling a model. Its
@@ -72,7 +75,7 @@ func Load(o Options) (suite.Suite, error) {
 	}
 	r := &runner{
 		agent:    agent.Agent{Model: o.Model, MaxSteps: o.MaxSteps, TimeLimit: o.TimeLimit},
-		external: o.External, judge: o.Judge, tools: tools, evals: make(map[string]*eval, len(evals)),
+		external: o.External, redactor: o.Redactor, judge: o.Judge, tools: tools, evals: make(map[string]*eval, len(evals)),
 	}
 	if o.Execute {
 		var err error

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/agent"
@@ -21,6 +22,7 @@ type runner struct {
 	external *external.Agent
 	judge    llm.Model
 	tools    *toolset
+	redactor *redact.Redactor
 	evals    map[string]*eval
 }
 
@@ -89,7 +91,7 @@ func (r *runner) conclude(ctx context.Context, e *eval, w agent.Workspace, act f
 	if err != nil || play.Failure != "" {
 		return result, err
 	}
-	record := expect.Record{Turns: play.Turns, Initial: e.files, Changes: result.Transcript.Files, Read: w.Read}
+	record := expect.Record{Turns: play.Turns, Initial: e.files, Changes: result.Transcript.Files, Read: w.Read, Redactor: r.redactor}
 	err = r.grade(ctx, e, record, &result)
 	return result, err
 }
@@ -101,7 +103,7 @@ func (r *runner) grade(ctx context.Context, e *eval, record expect.Record, resul
 		return nil
 	}
 	for _, rubric := range e.expect.Rubrics {
-		ruling, err := judge.Rule(ctx, r.judge, rubric, result.Transcript)
+		ruling, err := judge.Rule(ctx, r.judge, rubric, result.Redacted(r.redactor.String).Transcript)
 		result.Usage.Add(ruling.Usage)
 		if err != nil {
 			return err
