@@ -38,10 +38,17 @@ func reason(r gate.Report) string {
 		return "trials kept ending in errors"
 	case gate.Unguarded:
 		return "too few guards ran"
+	case gate.Untested:
+		return targetSoFar(r) + "but the guards' trials show too little"
 	case gate.Unfinished:
 		return fmt.Sprintf("%s%d of %s cleared when the run ended", targetSoFar(r), cleared(r), plural(r.Guards(), "guard"))
 	}
-	return targetSoFar(r) + plural(r.Guards(), "guard") + " held"
+	held := r.Count(gate.Held)
+	text := targetSoFar(r) + plural(held, "guard") + " held"
+	if n := r.Count(gate.NothingToLose); n > 0 {
+		text += fmt.Sprintf(", %d had nothing to lose", n)
+	}
+	return text
 }
 
 func targetSoFar(r gate.Report) string {
@@ -49,16 +56,6 @@ func targetSoFar(r gate.Report) string {
 		return ""
 	}
 	return "target " + ratio(r.Evals[0].New) + ", "
-}
-
-func cleared(r gate.Report) int {
-	n := 0
-	for _, m := range r.Evals {
-		if m.Status == gate.Held || m.Status == gate.NothingToLose {
-			n++
-		}
-	}
-	return n
 }
 
 func plural(n int, noun string) string {
@@ -195,3 +192,5 @@ func (f *fix) giveUpIfHopeless(ctx context.Context) error {
 	}
 	return err
 }
+
+func cleared(r gate.Report) int { return r.Count(gate.Held) + r.Count(gate.NothingToLose) }

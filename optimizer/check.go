@@ -15,7 +15,6 @@ import (
 // guard. oldEvals are the evals as they run before the change: with its model,
 // tools and settings. The report names all that fell, and all that improved.
 func (o *Optimizer) Check(ctx context.Context, old prompts.Version, oldEvals []suite.Eval, changed prompts.Version) (Outcome, error) {
-	oldEvals = lineUp(oldEvals, "")
 	byID := map[string]suite.Eval{}
 	for _, e := range o.Evals {
 		byID[e.ID] = e
@@ -30,7 +29,7 @@ func (o *Optimizer) Check(ctx context.Context, old prompts.Version, oldEvals []s
 	}
 	session, ctx, cancel := o.begin(ctx, KindCheck, "", old, changed)
 	defer cancel()
-	s := &search{session: session, base: old, evals: evals, oldEvals: oldEvals, setup: setupOf(o.Gate, slices.Concat(oldEvals, evals))}
+	s := &search{session: session, base: old, evals: evals, oldEvals: oldEvals, setup: setupOf(o.Gate, slices.Concat(oldEvals, evals)), confirm: o.ConfirmHeld}
 	// Each change has a ledger of its own: checking one spends none of another's risk.
 	if err := s.open("check " + changed.ID + " " + setupOf(gate.Settings{}, evals)); err != nil {
 		return Outcome{}, err

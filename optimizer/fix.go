@@ -63,7 +63,7 @@ func (f *fix) foundEarlier(only *candidate) (Outcome, bool) {
 	rejectedSince := map[string]bool{}
 	for _, a := range slices.Backward(f.memory.Attempts) {
 		rejectedSince[a.Candidate] = rejectedSince[a.Candidate] || a.Report.Verdict == gate.Rejected
-		if rejectedSince[a.Candidate] || f.now().Sub(a.At) > evidenceKeeps {
+		if rejectedSince[a.Candidate] || f.now().Sub(a.At) > EvidenceLifetime {
 			continue
 		}
 		if !f.stands(a) || a.Report.Verdict != gate.Accepted || f.declined(a.Edits) || only != nil && only.Version.ID != a.Candidate {
@@ -109,7 +109,7 @@ func (f *fix) work(ctx context.Context, only *candidate) error {
 		return ErrDeclined
 	}
 	for _, a := range f.memory.Attempts {
-		if len(a.Edits) > 0 && a.Report.Cause != gate.Unfinished && a.Report.Cause != gate.Outage {
+		if len(a.Edits) > 0 && !slices.Contains([]gate.Cause{gate.Unfinished, gate.Outage, gate.Untested}, a.Report.Cause) {
 			f.notes = append(f.notes, f.note(a, nil))
 		}
 	}
@@ -251,8 +251,14 @@ func (f *fix) note(a Attempt, h *hearing) rewriter.Note {
 		return n
 	case i < 0 || a.Report.Verdict != gate.Rejected: // errors and close calls broke nothing
 		return n
-	case f.evals[i].HoldoutOf != "":
+	case f.evals[i].HoldoutOf == a.Target:
 		n.Fate = "rejected: it does not work when the user asks for the same thing in other words; make it more general"
+		return n
+	case f.evals[i].HoldoutOf != "":
+		n.Fate = "rejected: it breaks the eval " + f.evals[i].HoldoutOf + " when the user asks for that in other words"
+		if j := slices.IndexFunc(f.evals, func(e suite.Eval) bool { return e.ID == f.evals[i].HoldoutOf }); j >= 0 {
+			n.Broke = &f.evals[j]
+		}
 		return n
 	case i > 0:
 		n.Broke = &f.evals[i]

@@ -45,6 +45,10 @@ type Past struct {
 	gate.Counts
 	Usage    llm.Usage
 	Duration time.Duration
+	// Lately is the base's own latest trials, less its newest runs without a
+	// pass, as far back as EvidenceLifetime. So an eval that has just stopped
+	// passing, on a prompt that has not changed, still has its old rate here.
+	Lately gate.Counts
 }
 
 // A Node is a version in the lineage.

@@ -15,9 +15,9 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
-// evidenceKeeps is how long a later run may go on from an earlier one's trials.
+// EvidenceLifetime is how long a later run may go on from an earlier one's trials.
 // Models drift under one name.
-const evidenceKeeps = 72 * time.Hour
+const EvidenceLifetime = 72 * time.Hour
 
 // A search is a run that puts candidates through the gate, against one base.
 type search struct {
@@ -33,6 +33,8 @@ type search struct {
 	gate     *gate.Gate
 	attempts []Attempt
 	versions map[string]prompts.Version
+	// confirm, if set, may turn an acceptance into no verdict.
+	confirm func(context.Context, gate.Report) error
 }
 
 // A place is where a search has got to. The ledger keeps it, as JSON, for a
@@ -76,7 +78,8 @@ func isTarget(e suite.Eval, target string) bool {
 	return target != "" && (e.ID == target || e.HoldoutOf == target)
 }
 
-// lineUp lists the target, its holdouts, and then the guards.
+// lineUp lists the target, its holdouts, and then the guards, among which are
+// the holdouts of the other evals.
 func lineUp(evals []suite.Eval, target string) []suite.Eval {
 	var first, holdouts, guards []suite.Eval
 	for _, e := range evals {
@@ -85,7 +88,7 @@ func lineUp(evals []suite.Eval, target string) []suite.Eval {
 			first = append(first, e)
 		case isTarget(e, target):
 			holdouts = append(holdouts, e)
-		case e.HoldoutOf == "":
+		default:
 			guards = append(guards, e)
 		}
 	}
@@ -99,7 +102,7 @@ func (s *search) open(name string) (err error) {
 	}
 	s.stakes, s.versions = s.memory.Ledger.Stakes, map[string]prompts.Version{}
 	p := &s.place
-	if json.Unmarshal(s.memory.Ledger.Open, p) != nil || p.Format != placeFormat || p.Setup != s.setup || s.now().Sub(p.Since) > evidenceKeeps {
+	if json.Unmarshal(s.memory.Ledger.Open, p) != nil || p.Format != placeFormat || p.Setup != s.setup || s.now().Sub(p.Since) > EvidenceLifetime {
 		*p = place{Format: placeFormat, Setup: s.setup, Since: s.now(), Old: make([]gate.Counts, len(s.evals))}
 	}
 	s.atStake = func() bool { return s.gate != nil && s.gate.Staked() }
@@ -214,10 +217,27 @@ func (s *search) judge(ctx context.Context, c candidate, h *hearing, resumed boo
 		a.Report.Verdict, a.Report.Cause = gate.Rejected, ""
 		a.Reason = "the build fails: " + h.broken.Reason
 	}
-	if err == nil {
-		s.place.Candidate, s.place.State, s.gate = nil, gate.State{}, nil
+	if err != nil {
+		return a, cmp.Or(err, s.record(a))
 	}
-	return a, cmp.Or(err, s.record(a))
+	s.place.Candidate, s.place.State, s.gate = nil, gate.State{}, nil
+	if a.Report.Verdict == gate.Accepted {
+		if err = s.untested(ctx, a.Report); err != nil {
+			a.Report.Verdict, a.Report.Cause = gate.Undecided, gate.Untested
+			a.Reason = reason(a.Report)
+			// The base's trials are of a broken set-up, and would excuse a later candidate's fails.
+			clear(s.place.Old)
+		}
+	}
+	return a, cmp.Or(s.record(a), err)
+}
+
+// untested says why an accepted report does not show what it would claim.
+func (s *search) untested(ctx context.Context, r gate.Report) error {
+	if err := s.deadGuards(r); err != nil || s.confirm == nil {
+		return err
+	}
+	return s.confirm(ctx, r)
 }
 
 func (s *search) newAttempt(c candidate) Attempt {

@@ -125,7 +125,7 @@ func (c *Candidate) explain(guards int) {
 		c.caveat("Left out, since the old prompt skips them too: %s.", List(ids))
 	}
 	if ids := c.With(gate.NothingToLose); len(ids) > 0 {
-		c.caveat("Failing too often before to have anything to lose: %s.", List(ids))
+		c.caveat("These guarded nothing, since they were failing already: %s.", List(ids))
 	}
 }
 

@@ -55,7 +55,7 @@ func (r Run) JUnit() ([]byte, error) {
 		case gate.Fell:
 			c.Failure = &junitMessage{counts}
 			s.Failures++
-		case gate.LeftOut, "":
+		case gate.LeftOut, gate.NothingToLose, "":
 			c.Skipped = &junitMessage{counts}
 			s.Skipped++
 		}

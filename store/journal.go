@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
@@ -87,6 +88,7 @@ func (s *Store) Recall(base, target string, evals []suite.Eval) (optimizer.Memor
 		}
 		slices.Reverse(m.Attempts)
 		t.recall(base, evals, m.History)
+		t.recallLately(base, evals, m.History, time.Now().Add(-optimizer.EvidenceLifetime))
 		if v, ok := t.version(base); ok && v.Parent != "" {
 			t.recall(v.Parent, evals, m.History)
 		}
@@ -117,5 +119,30 @@ func (t tx) recall(version string, evals []suite.Eval, history map[string]optimi
 		if _, known := history[e.ID]; past.N() > 0 || !known && past.Counts != (gate.Counts{}) {
 			history[e.ID] = past
 		}
+	}
+}
+
+// recallLately fills in [optimizer.Past.Lately]. Runs count as recent from since on.
+func (t tx) recallLately(version string, evals []suite.Eval, history map[string]optimizer.Past, since time.Time) {
+	runs := t.runsOf(version, recalledRuns)
+	recent := 0
+	for recent < len(runs) && t.run(runs[recent]).Started.After(since) {
+		recent++
+	}
+	for _, e := range evals {
+		past, known := history[e.ID]
+		if !known {
+			continue
+		}
+		for i := 0; i < len(runs) && past.Lately.N() < recalledTrials; i++ {
+			content := t.get(tallies, tallyKey(runs[i], version, e.ID, e.Fingerprint))
+			if content == nil {
+				continue
+			}
+			if c := unpackTally(content).counts; c.Pass > 0 || past.Lately.N() > 0 || i >= recent {
+				past.Lately = past.Lately.Plus(c)
+			}
+		}
+		history[e.ID] = past
 	}
 }

@@ -89,6 +89,9 @@ const (
 	TooClose Cause = "too-close"
 	// Unguarded means that there are no guards, or that most were skipped.
 	Unguarded Cause = "unguarded"
+	// Untested means that the trials passed the gate, but do not show what an acceptance
+	// would claim. The gate's caller finds that, and says why.
+	Untested Cause = "untested"
 )
 
 // A Status is what was shown about one eval.
@@ -100,7 +103,7 @@ const (
 	Green Status = "green"
 	// Held is a guard that did not fall by its margin.
 	Held Status = "held"
-	// NothingToLose is a guard that held, and seems to have been under its margin already.
+	// NothingToLose is a guard that did not fall, since it seems to have been under its margin already.
 	NothingToLose Status = "nothing-to-lose"
 	Fell          Status = "fell"
 	Improved      Status = "improved"
@@ -138,6 +141,17 @@ func (r Report) Measure(id string) Measure {
 		}
 	}
 	return Measure{}
+}
+
+// Count is the number of evals with a status.
+func (r Report) Count(s Status) int {
+	n := 0
+	for _, m := range r.Evals {
+		if m.Status == s {
+			n++
+		}
+	}
+	return n
 }
 
 // Guards is the number of guards that were not left out.

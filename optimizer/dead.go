@@ -1,0 +1,46 @@
+package optimizer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/optimizer/gate"
+)
+
+// ErrDeadGuards means that guards fail on both prompts, and so guard nothing.
+var ErrDeadGuards = errors.New("there is no verdict")
+
+// deadGuards fails when no guard passes on either prompt, or when guards that
+// were green on the base now fail on both: two evals together, or a critical
+// one. Something that they need is then likely to be down.
+func (s *search) deadGuards(r gate.Report) error {
+	const fewestTrials = 3 // to call a guard green
+	if s.Gate.Unguarded {
+		return nil
+	}
+	live, critical, died := 0, false, map[string]bool{}
+	for i, m := range r.Evals {
+		switch lately := s.memory.History[m.ID].Lately; {
+		case m.Target || m.Status == gate.LeftOut:
+		case m.Old.N() == 0 || max(m.Old.Rate(), m.New.Rate()) >= s.Gate.GuardMargin(m.Critical):
+			live++
+		case lately.N() >= fewestTrials && lately.Rate() >= s.Gate.Green:
+			died[cmp.Or(s.evals[i].HoldoutOf, m.ID)] = true
+			critical = critical || m.Critical
+		}
+	}
+	const remedy = "`promptopt run` shows why they fail; to go on without them, set gate.allow_unguarded: true"
+	if len(died) > 1 || critical {
+		ids := slices.Sorted(maps.Keys(died))
+		return fmt.Errorf("%w: guards that were green on this prompt now fail with and without the change (%s), so something that they need may be down; %s",
+			ErrDeadGuards, strings.Join(ids[:min(len(ids), 8)], ", "), remedy)
+	}
+	if live == 0 {
+		return fmt.Errorf("%w: every guard fails with and without the change, so none could show harm; %s", ErrDeadGuards, remedy)
+	}
+	return nil
+}
