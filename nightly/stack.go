@@ -2,6 +2,7 @@ package nightly
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,11 @@ func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 	changed, err := n.Publisher.Sync(ctx)
 	if err == nil {
 		n.stack, err = n.Publisher.Stack(ctx, checkout, n.Source)
+	}
+	if errors.Is(err, optimizer.ErrInput) {
+		n.stack = nil
+		n.problem("Nothing was pushed: %v", err)
+		return
 	}
 	if err != nil {
 		n.stack = nil

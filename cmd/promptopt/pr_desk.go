@@ -35,7 +35,10 @@ func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publishe
 	if d.stack, err = p.Stack(ctx, base, d.project.source); err != nil {
 		return nil, err
 	}
-	if d.rig, err = d.project.rig(); err != nil {
+	if err = needFiles(base, project.cfg); err == nil {
+		d.rig, err = d.project.rig()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("on %s: %w", p.Ref(p.Into), err)
 	}
 	d.rig.Journal = d.stack.Journal()

@@ -1,12 +1,12 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -24,11 +24,16 @@ type Checkout struct {
 	Head string
 
 	from Repo
-	lock *flock.Flock
+	top  tree
+	// submodules are those of Head, without the nested ones.
+	submodules []entry
+	gaps       []gap
+	lock       *flock.Flock
 }
 
-// Checkout checks a commit out, without submodules. It first sweeps away the
-// checkouts of processes that have died.
+// Checkout checks a commit out, with its submodules. What cannot be had is no
+// error here: a caller that runs the files must ask Lacks about those it needs.
+// Checkout first sweeps away the checkouts of processes that have died.
 func (r Repo) Checkout(ctx context.Context, commit string) (*Checkout, error) {
 	sweep()
 	dir, err := os.MkdirTemp("", checkoutPrefix)
@@ -39,7 +44,7 @@ func (r Repo) Checkout(ctx context.Context, commit string) (*Checkout, error) {
 		dir = resolved
 	}
 	c := &Checkout{Repo: Repo{filepath.Join(dir, "tree"), r.Prefix}, Head: commit, from: r, lock: flock.New(filepath.Join(dir, "lock"))}
-	if err := c.fill(ctx); err != nil {
+	if err := cmp.Or(c.fill(ctx), ctx.Err()); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -52,8 +57,6 @@ func (c *Checkout) Dir() string { return filepath.Join(c.Root, c.Prefix) }
 // Close removes the checkout. What cannot be removed now is swept later.
 func (c *Checkout) Close() { discard(c.lock) }
 
-func (c *Checkout) gitDir() string { return filepath.Join(c.Root, ".git") }
-
 func (c *Checkout) fill(ctx context.Context) error {
 	if err := c.lock.Lock(); err != nil {
 		return err
@@ -62,75 +65,73 @@ func (c *Checkout) fill(ctx context.Context) error {
 	if err := os.Mkdir(c.Root, 0o700); err != nil {
 		return err
 	}
-	out, err := run(ctx, c.from.Root, nil, "rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
+	source, err := run(ctx, c.from.Root, nil, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
-	format, common, _ := strings.Cut(out, "\n")
-	own := []string{"GIT_DIR=" + c.gitDir(), "GIT_WORK_TREE=" + c.Root}
-	if _, err := run(ctx, c.Root, own, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
-		return err
-	}
-	files := map[string][]byte{"objects/info/alternates": []byte(common + "/objects\n")}
-	if shallow, err := os.ReadFile(filepath.Join(common, "shallow")); err == nil {
-		files["shallow"] = shallow
-	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(c.gitDir(), name), content, 0o600); err != nil {
-			return err
-		}
-	}
-	if _, err := c.git(ctx, nil, "read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", "--end-of-options", c.Head); err != nil {
-		return err
-	}
-	return c.moveHead(ctx, c.Head)
-}
-
-func (c *Checkout) moveHead(ctx context.Context, commit string) error {
-	c.Head = commit
-	_, err := run(ctx, c.Root, []string{"GIT_DIR=" + c.gitDir()}, "update-ref", "--no-deref", "HEAD", commit)
+	c.top = tree{source: source, dir: c.Root}
+	links, err := c.write(ctx, &c.top, c.Head)
+	c.followLinks(links)
 	return err
 }
 
-// git runs in the user's repository, for its objects, filters and identity, but
-// on the checkout's files and index.
-func (c *Checkout) git(ctx context.Context, env []string, args ...string) (string, error) {
-	env = append(env, "GIT_INDEX_FILE="+filepath.Join(c.gitDir(), "index"))
-	return run(ctx, c.from.Root, env, slices.Concat([]string{
-		"--work-tree=" + c.Root, "-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false",
-	}, args)...)
+// write fills a tree and its submodules, and returns the paths of their symbolic links.
+func (c *Checkout) write(ctx context.Context, t *tree, commit string) (links []string, err error) {
+	if err := t.checkOut(ctx, commit); err != nil {
+		return nil, err
+	}
+	if err := c.fillLargeFiles(ctx, t); err != nil {
+		return nil, err
+	}
+	entries, err := t.entries(ctx)
+	for _, e := range entries {
+		switch e.mode {
+		case linkMode:
+			links = append(links, filepath.Join(t.path, e.path))
+		case submoduleMode:
+			if t == &c.top {
+				c.submodules = append(c.submodules, e)
+			}
+			links = append(links, c.fillSubmodule(ctx, t, commit, e)...)
+		}
+	}
+	return links, err
 }
 
 // Record commits the changes to tracked files on top of Head, and moves Head
-// there. The commit is in the user's repository, on no branch. It is signed if
-// the user's commits are.
+// there. Submodules stay at their commits. The commit is in the user's
+// repository, on no branch. It is signed if the user's commits are.
 func (c *Checkout) Record(ctx context.Context, message string) error {
 	// What a program staged there names objects that the user's repository lacks.
-	if _, err := c.git(ctx, nil, "read-tree", "--reset", "--no-sparse-checkout", c.Head); err != nil {
-		return err
+	steps := [][]string{{"read-tree", "--reset", "--no-sparse-checkout", "--no-recurse-submodules", c.Head}, {"add", "--update"}}
+	for _, e := range c.submodules {
+		steps = append(steps, []string{"update-index", "--add", "--replace", "--cacheinfo", e.mode + "," + e.hash + "," + e.path})
 	}
-	if _, err := c.git(ctx, nil, "add", "--update"); err != nil {
-		return err
+	for _, args := range steps {
+		if _, err := c.top.git(ctx, args...); err != nil {
+			return err
+		}
 	}
-	tree, err := c.git(ctx, nil, "write-tree")
+	files, err := c.top.git(ctx, "write-tree")
 	if err != nil {
 		return err
 	}
 	var env []string
 	for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		if _, err := c.git(ctx, nil, "-c", "user.useConfigOnly=true", "var", who+"_IDENT"); err != nil {
+		if _, err := run(ctx, c.from.Root, nil, "-c", "user.useConfigOnly=true", "var", who+"_IDENT"); err != nil {
 			env = append(env, who+"_NAME=promptopt", who+"_EMAIL=promptopt@noreply.invalid")
 		}
 	}
 	args := []string{"commit-tree", "-p", c.Head, "-m", message}
-	if sign, _ := c.git(ctx, nil, "config", "--type=bool", "commit.gpgSign"); sign == "true" {
+	if sign, _ := run(ctx, c.from.Root, nil, "config", "--type=bool", "commit.gpgSign"); sign == "true" {
 		args = append(args, "--gpg-sign")
 	}
-	commit, err := c.git(ctx, env, append(args, tree)...)
+	commit, err := run(ctx, c.from.Root, env, append(args, files)...)
 	if err != nil {
 		return err
 	}
-	return c.moveHead(ctx, commit)
+	c.Head = commit
+	return c.top.moveHead(ctx, commit)
 }
 
 func sweep() {

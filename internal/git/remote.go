@@ -99,11 +99,15 @@ func (r Remote) Tip(ctx context.Context, branch string) (string, error) {
 	}
 	// Hashed, since a branch a/b may follow a branch a, which git cannot both hold.
 	local := fmt.Sprintf("refs/promptopt/%.8x", sha256.Sum256([]byte(branch)))
-	if _, err := r.git(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
-		"--no-auto-gc", "--refmap=", "--", r.Name, "+"+ref+":"+local); err != nil {
+	if _, err := r.git(ctx, fetchArgs(r.Name, "+"+ref+":"+local)...); err != nil {
 		return "", err
 	}
 	return r.Repo.Commit(ctx, local)
+}
+
+// fetchArgs are those of a fetch that writes only the refs which refspec names.
+func fetchArgs(remote, refspec string) []string {
+	return []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap=", "--", remote, refspec}
 }
 
 // Move implements Host.

@@ -93,9 +93,12 @@ func (p *Publisher) lock(ctx context.Context) (release func(), err error) {
 }
 
 // read refuses a prompt that a link leads out of the checkout, since writing it
-// would change a file of the user's.
+// would change a file of the user's, and one that no commit can change.
 func read(c *git.Checkout, source *prompts.Source) (prompts.Version, error) {
 	for _, name := range source.Files() {
+		if sub := c.Submodule(name); sub != "" {
+			return prompts.Version{}, inputErrorf("the prompt's file %s is in the submodule %s, which a pull request to this repository cannot change; use `fix --apply` and commit it there, or move the file into this repository", name, sub)
+		}
 		if !c.Holds(filepath.Join(c.Dir(), name)) {
 			return prompts.Version{}, inputErrorf("the prompt's file %s is not in commit %.10s, or lies outside the repository; commit and push it first", name, c.Head)
 		}
