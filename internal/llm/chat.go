@@ -55,7 +55,7 @@ func (chat) call(ctx context.Context, api *openai.Client, x *exchange, req Reque
 		return reply, errDropped
 	}
 	reply.Message = fromChat(choice.Message, len(req.Messages))
-	reply.Message.Replay = chatReplay(x.body)
+	reply.Message.Replay = chatReplay(x.body, reply.Message.Content)
 	return reply, nil
 }
 
@@ -136,6 +136,10 @@ func droppedMessages(req Request, u Usage) bool {
 // chatExtras are the fields of an assistant's message that services want sent
 // back. They are a chat message's Replay.
 type chatExtras struct {
+	// Written is the content, if it holds reasoning. Some chat templates drop
+	// that from earlier turns, and others need it between tool calls.
+	Written string `json:"written,omitempty"`
+
 	Reasoning        json.RawMessage `json:"reasoning,omitempty"`
 	ReasoningContent json.RawMessage `json:"reasoning_content,omitempty"`
 	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
@@ -145,8 +149,11 @@ type chatExtras struct {
 	} `json:"tool_calls,omitempty"`
 }
 
-func chatReplay(body []byte) json.RawMessage {
-	if !bytes.Contains(body, []byte(`"reasoning`)) && !bytes.Contains(body, []byte(`"extra_content"`)) {
+func chatReplay(body []byte, content string) json.RawMessage {
+	if WithoutReasoning(content) == content {
+		content = ""
+	}
+	if content == "" && !bytes.Contains(body, []byte(`"reasoning`)) && !bytes.Contains(body, []byte(`"extra_content"`)) {
 		return nil
 	}
 	var raw struct {
@@ -155,7 +162,9 @@ func chatReplay(body []byte) json.RawMessage {
 	if json.Unmarshal(body, &raw) != nil || len(raw.Choices) == 0 {
 		return nil
 	}
-	replay, err := json.Marshal(raw.Choices[0].Message)
+	extras := raw.Choices[0].Message
+	extras.Written = content
+	replay, err := json.Marshal(extras)
 	if err != nil || string(replay) == "{}" {
 		return nil
 	}
@@ -188,6 +197,9 @@ func amendMessages(body []byte, messages []Message) ([]byte, error) {
 }
 
 func (e chatExtras) restore(message fields) {
+	if e.Written != "" {
+		message["content"] = e.Written
+	}
 	setRaw(message, "reasoning", e.Reasoning)
 	setRaw(message, "reasoning_content", e.ReasoningContent)
 	setRaw(message, "reasoning_details", e.ReasoningDetails)

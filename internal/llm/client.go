@@ -115,6 +115,7 @@ func (c *Client) try(ctx context.Context, req Request) (Reply, *fault) {
 	}
 	reply.Message.Role = Assistant
 	reply.Usage = reply.Usage.OrEstimate(req.size(), reply.Message)
+	reply.Message.Content = WithoutReasoning(reply.Message.Content)
 	return reply, nil
 }
 

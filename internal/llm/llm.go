@@ -38,7 +38,8 @@ const (
 
 // A Message is one turn of a conversation.
 type Message struct {
-	Role    Role   `json:"role"`
+	Role Role `json:"role"`
+	// Content, in a model's reply, is without its reasoning.
 	Content string `json:"content,omitempty"`
 	Calls   []Call `json:"calls,omitempty"`
 	// CallID names the call that a tool message answers.

@@ -111,9 +111,6 @@ func quote(t suite.Transcript) string {
 // read finds the ruling in an answer. One that rules both ways is unreadable,
 // and so is one that only mentions a pass, as in "this does not earn PASS-123456".
 func read(answer, code string) (Ruling, bool) {
-	if _, after, thought := strings.Cut(answer, "</think>"); thought && strings.HasPrefix(strings.TrimSpace(answer), "<think>") {
-		answer = after
-	}
 	mark := regexp.MustCompile(`(?i)(?:line 2\W*)?(?:ruling\W*)?\b(PASS|FAIL)\W{0,3}` + code + `\b`)
 	var pass, fail bool
 	for _, m := range mark.FindAllStringSubmatch(answer, -1) {

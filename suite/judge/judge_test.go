@@ -35,7 +35,7 @@ func TestRulings(t *testing.T) {
 		"Reason: It ran.\nRuling: PASS-CODE":                 true,
 		"**Reason:** It ran.\n**Ruling:** **fail - CODE**":   false,
 		"Line 1: Reason: It ran.\nLine 2: Ruling: PASS-CODE": true,
-		"<think>PASS-CODE or not?</think>It ran.\nFAIL-CODE": false,
+		"It ran.\nFAIL-CODE":                                 false,
 	} {
 		r, err := judge.Rule(t.Context(), &simulated{answer: answer}, "It runs.", said("hi"))
 		if err != nil || r.Pass != pass || r.Reason != "It ran." {

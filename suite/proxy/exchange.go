@@ -152,6 +152,7 @@ func (c *modelCall) callAt(index int64) *streamedCall {
 	return nil
 }
 
+// message is the reply as the model wrote it, with any reasoning.
 func (c *modelCall) message() llm.Message {
 	m := llm.Message{Role: llm.Assistant, Content: c.text.String()}
 	for _, call := range c.calls {

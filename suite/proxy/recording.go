@@ -119,6 +119,7 @@ func (r *recorder) add(x *exchange) {
 	r.time(c, side)
 	r.track(c, thread{opening(c.history), side}, fault)
 	m, answered := c.message(), c.whole && fault == nil && !c.complaint.Exists()
+	m.Content = llm.WithoutReasoning(m.Content)
 	for _, call := range m.Calls {
 		r.open = append(r.open, openCall{call, !answered})
 	}
