@@ -7,6 +7,7 @@
 package configs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -83,7 +84,12 @@ func Find(dir string) (string, error) {
 
 // Load reads and checks the config at path. Of flags, which may be nil, it
 // uses --concurrency and --rigor where they exist and were passed.
-func Load(path string, flags *pflag.FlagSet) (*Config, error) {
+func Load(path string, flags *pflag.FlagSet) (*Config, error) { return LoadCopy(path, "", flags) }
+
+// LoadCopy is Load for a config in another checkout of a project, whose own
+// folder is home. A path that leads into the project, however it is spelt,
+// then leads to the checkout's file.
+func LoadCopy(path, home string, flags *pflag.FlagSet) (*Config, error) {
 	// A section may use what the ones above it have read.
 	sections := []struct {
 		key  string
@@ -127,7 +133,7 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 			return nil, err
 		}
 	}
-	return c, nil
+	return c, c.localizePaths(cmp.Or(home, c.Dir))
 }
 
 func readEvals(c *Config, l *layers) error { return l.file.Get("evals").Into(&c.Evals) }

@@ -2,7 +2,6 @@ package configs
 
 import (
 	"cmp"
-	"path/filepath"
 
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
@@ -24,12 +23,6 @@ func readPrompt(c *Config, l *layers) error {
 		spec, err := promptSpec(n)
 		if err != nil {
 			return err
-		}
-		// An absolute path would lead from every scratch copy back to the original.
-		if filepath.IsAbs(spec.File) {
-			if spec.File, err = filepath.Rel(c.Dir, spec.File); err != nil {
-				return n.Want("a path relative to the config")
-			}
 		}
 		c.Prompt = append(c.Prompt, spec)
 	}

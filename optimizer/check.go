@@ -27,6 +27,11 @@ func (o *Optimizer) Check(ctx context.Context, old prompts.Version, oldEvals []s
 		}
 		evals[i].Critical = e.Critical
 	}
+	return o.CheckPairs(ctx, old, oldEvals, changed, evals)
+}
+
+// CheckPairs is Check with each of evals held to the rate of the old eval at the same index.
+func (o *Optimizer) CheckPairs(ctx context.Context, old prompts.Version, oldEvals []suite.Eval, changed prompts.Version, evals []suite.Eval) (Outcome, error) {
 	session, ctx, cancel := o.begin(ctx, KindCheck, "", old, changed)
 	defer cancel()
 	s := &search{session: session, base: old, evals: evals, oldEvals: oldEvals, setup: setupOf(o.Gate, slices.Concat(oldEvals, evals)), confirm: o.ConfirmHeld}

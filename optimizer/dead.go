@@ -24,7 +24,7 @@ func (s *search) deadGuards(r gate.Report) error {
 	}
 	live, critical, died := 0, false, map[string]bool{}
 	for i, m := range r.Evals {
-		switch lately := s.memory.History[m.ID].Lately; {
+		switch lately := s.memory.History[s.oldEvals[i].ID].Lately; {
 		case m.Target || m.Status == gate.LeftOut:
 		case m.Old.N() == 0 || max(m.Old.Rate(), m.New.Rate()) >= s.Gate.GuardMargin(m.Critical):
 			live++

@@ -37,7 +37,7 @@ type Optimizer struct {
 	// Confirm, if set, may call a fix off once its cost has been estimated.
 	Confirm func(Estimate) bool
 	// ConfirmHeld, if set, says why a change that passed the gate in a check was not really tested.
-	ConfirmHeld func(context.Context, gate.Report) error
+	ConfirmHeld func(gate.Report) error
 	// Now defaults to time.Now.
 	Now func() time.Time
 	// Comments are what reviewers said of earlier proposals, for the rewriter.

@@ -34,7 +34,7 @@ type search struct {
 	attempts []Attempt
 	versions map[string]prompts.Version
 	// confirm, if set, may turn an acceptance into no verdict.
-	confirm func(context.Context, gate.Report) error
+	confirm func(gate.Report) error
 }
 
 // A place is where a search has got to. The ledger keeps it, as JSON, for a
@@ -132,7 +132,7 @@ func (s *search) gateEvals() []gate.Eval {
 		old.Error = 0 // errors are weighed against the candidate's, from the same time
 		evals[i] = gate.Eval{
 			ID: e.ID, Target: isTarget(e, s.run.Target), Critical: e.Critical,
-			Fragile: fell[e.ID], History: s.memory.History[e.ID].Counts, Known: [2]gate.Counts{gate.Old: old},
+			Fragile: fell[e.ID], History: s.memory.History[s.oldEvals[i].ID].Counts, Known: [2]gate.Counts{gate.Old: old},
 		}
 	}
 	return evals
@@ -222,7 +222,7 @@ func (s *search) judge(ctx context.Context, c candidate, h *hearing, resumed boo
 	}
 	s.place.Candidate, s.place.State, s.gate = nil, gate.State{}, nil
 	if a.Report.Verdict == gate.Accepted {
-		if err = s.untested(ctx, a.Report); err != nil {
+		if err = s.untested(a.Report); err != nil {
 			a.Report.Verdict, a.Report.Cause = gate.Undecided, gate.Untested
 			a.Reason = reason(a.Report)
 			// The base's trials are of a broken set-up, and would excuse a later candidate's fails.
@@ -233,11 +233,11 @@ func (s *search) judge(ctx context.Context, c candidate, h *hearing, resumed boo
 }
 
 // untested says why an accepted report does not show what it would claim.
-func (s *search) untested(ctx context.Context, r gate.Report) error {
+func (s *search) untested(r gate.Report) error {
 	if err := s.deadGuards(r); err != nil || s.confirm == nil {
 		return err
 	}
-	return s.confirm(ctx, r)
+	return s.confirm(r)
 }
 
 func (s *search) newAttempt(c candidate) Attempt {

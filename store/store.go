@@ -101,6 +101,9 @@ func (s *Store) path() string { return filepath.Join(s.dir, "store.db") }
 
 func (s *Store) nextPath() string { return s.path() + ".new" }
 
+// MakeDir makes a store's folder, for the files that are kept beside the store.
+func MakeDir(dir string) error { return (&Store{dir: dir}).makeDir() }
+
 // makeDir makes the folder, private and ignored by git.
 func (s *Store) makeDir() error {
 	if err := os.MkdirAll(filepath.Join(s.dir, "locks"), 0o700); err != nil {

@@ -42,6 +42,7 @@ func (a *app) open() (*project, error) {
 	if err != nil {
 		return nil, err
 	}
+	noteRedirections(cfg)
 	s, err := store.Open(filepath.Join(cfg.Dir, stateDir))
 	return newProject(cfg, s), err
 }

@@ -5,16 +5,16 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/git"
-	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/scratch"
 )
 
 // A change is the two sides of a check.
@@ -22,149 +22,230 @@ type change struct {
 	// ref is empty when the base is the work tree itself.
 	ref           string
 	before, after prompts.Version
-	old, changed  *rig
-	// notes say what else differs, and what of that was ignored.
-	notes []string
-	// untested are the files of the team's own code that differ from the base's.
-	untested []string
+	// old runs the base, and changed the work tree under the base's evals.
+	old, changed *rig
+	// ownTests, if the work tree changes a suite's tests, runs those as they are there.
+	ownTests *rig
+	// oldEvals and evals are the guards, as each side runs them.
+	oldEvals, evals []suite.Eval
+	// notes say what differs, and what of that was ignored.
+	notes     []string
+	checkouts []*git.Checkout
 }
 
-// loadChange uses scratch, which must outlast the change, for the base's files.
-func (a *app) loadChange(ctx context.Context, work *project, scratch string, f checkFlags) (c change, err error) {
-	base := work
+func (c *change) close() {
+	for _, checkout := range c.checkouts {
+		checkout.Close()
+	}
+}
+
+func (c *change) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+}
+
+// loadChange fills in c, which must be closed even after an error.
+func (a *app) loadChange(ctx context.Context, c *change, work *project, f checkFlags) (err error) {
+	if c.after, err = work.prompt(); err != nil {
+		return err
+	}
+	base, files := work, &fileChanges{}
 	if f.base != "" || f.model == "" {
 		c.ref = cmp.Or(f.base, "HEAD")
-		if base, err = a.exportBase(ctx, work, c.ref, scratch); err != nil {
-			return c, err
+		if base, files, err = a.checkOutBase(ctx, c, work); err != nil {
+			return err
 		}
+	}
+	tested, err := testedConfig(base.cfg, work.cfg, strings.TrimSpace(f.model))
+	if err != nil {
+		return fmt.Errorf("the change cannot be tested against %s: %w", cmp.Or(c.ref, "the config"), err)
 	}
 	if c.before, c.old, err = base.load(); err != nil {
-		return c, fmt.Errorf("in %s: %w", cmp.Or(c.ref, "the work tree"), err)
+		return fmt.Errorf("in %s: %w", cmp.Or(c.ref, "the work tree"), err)
 	}
-	if c.after, err = work.prompt(); err != nil {
-		return c, err
-	}
-	tested := adopt(*base.cfg, work.cfg)
-	ignored := ignoredSettings(&tested, work.cfg)
-	tested.Agent.Endpoint.Model = cmp.Or(strings.TrimSpace(f.model), tested.Agent.Endpoint.Model)
-	ofSuites, err := ignoredSuites(base, work, tested.Agent.Endpoint.Model)
-	if err != nil {
-		return c, err
-	}
-	ignored = append(ignored, ofSuites...)
-	if c.untested, err = untestedFiles(base, work, scratch); err != nil {
-		return c, err
-	}
-
-	// The work tree's own evals are never run. They are loaded to be compared,
+	// The work tree's native evals are never run. They are loaded to be compared,
 	// and so that a mistake in its tools is reported at its own line.
-	own := tested
+	own := *tested
 	own.Dir, own.Evals, own.Agent.Tools = work.cfg.Dir, work.cfg.Evals, work.cfg.Agent.Tools
-	theirs, err := base.under(&own).rig()
+	theirs, err := (&rig{cfg: &own}).nativeSuites(ctx)
 	if err != nil {
-		return c, err
+		return badInput(err)
 	}
-	if base != work {
-		if tested.Agent.Tools, err = graftTools(base.cfg, work.cfg, scratch); err != nil {
-			return c, badInput(err)
-		}
+	if err := files.sort(base, work, c.old.Evals); err != nil {
+		return err
 	}
-	if c.changed, err = base.under(&tested).rig(); err != nil {
-		return c, fmt.Errorf("the evals of %s do not fit the changed tools: %w", c.ref, err)
+	if err := c.loadChangedSide(ctx, base, work, tested, files); err != nil {
+		return err
 	}
-	c.describe(base.cfg, &tested, append(ignored, ignoredEvals(c.changed.Evals, theirs.Evals)...))
-	return c, nil
+	if err := c.pairEvals(); err != nil {
+		return err
+	}
+	if err := c.pairOwnTests(base, work, tested, files); err != nil {
+		return err
+	}
+	c.changed.ConfirmHeld = files.confirmDependencies(base.cfg)
+	c.describe(base.cfg, tested, files, slices.Concat(ignoredSettings(tested, work.cfg), ignoredEvals(c.changed.native(), theirs)))
+	return nil
 }
 
-// exportBase returns the project as a commit has it.
-func (a *app) exportBase(ctx context.Context, work *project, ref, scratch string) (*project, error) {
+// checkOutBase returns the project as the change's base has it.
+func (a *app) checkOutBase(ctx context.Context, c *change, work *project) (*project, *fileChanges, error) {
 	repo, err := git.Open(ctx, work.cfg.Dir)
 	if err != nil {
-		return nil, badInputf("check compares with a commit, unless only --model is given: %w", err)
+		return nil, nil, badInputf("check compares with a commit, unless only --model is given: %w", err)
 	}
-	commit, err := repo.Commit(ctx, ref)
-	if err != nil {
-		return nil, badInput(err)
+	files := &fileChanges{repo: repo}
+	if files.commit, err = repo.Commit(ctx, c.ref); err != nil {
+		return nil, nil, badInput(err)
 	}
 	for _, name := range work.source.Files() {
 		if !repo.Holds(filepath.Join(work.cfg.Dir, name)) {
-			return nil, badInputf("the prompt's file %s is missing, or is no file of this work tree; check does not let a change read any other", name)
+			return nil, nil, badInputf("the prompt's file %s is missing, or is no file of this work tree; check does not let a change read any other", name)
 		}
 	}
-	if err := repo.Export(ctx, commit, scratch); err != nil {
-		return nil, err
+	if files.work, err = scratch.Open(ctx, work.cfg.Dir); err != nil {
+		return nil, nil, err
 	}
-	dir := filepath.Join(scratch, repo.Prefix)
-	path, err := configs.Find(dir)
-	if err != nil || filepath.Dir(path) != dir {
-		return nil, badInputf("%s has no %s, and check takes its evals and endpoints from there; commit the config first", ref, filepath.Join(repo.Prefix, configs.FileName))
-	}
-	cfg, err := a.loadConfig(path)
+	checkout, tree, err := c.checkOut(ctx, files)
 	if err != nil {
-		return nil, fmt.Errorf("in %s: %w", ref, err)
+		return nil, nil, err
 	}
-	base := newProject(cfg, work.store)
-	base.home = work.cfg.Dir
-	return base, nil
+	files.base = tree
+	path, err := configs.Find(checkout.Dir())
+	if err != nil || filepath.Dir(path) != checkout.Dir() {
+		return nil, nil, badInputf("%s has no %s, and check takes its evals and endpoints from there; commit the config first", c.ref, filepath.Join(repo.Prefix, configs.FileName))
+	}
+	base, err := a.projectIn(checkout, path, work)
+	if err != nil {
+		return nil, nil, fmt.Errorf("in %s: %w", c.ref, err)
+	}
+	return base, files, nil
 }
 
-// adopt returns the base's config with all that a change may set, tools aside.
-func adopt(base configs.Config, work *configs.Config) configs.Config {
-	sampled := func(e, from llm.Endpoint) llm.Endpoint {
-		e.Model, e.Temperature, e.TopP, e.MaxTokens, e.ReasoningEffort = from.Model, from.Temperature, from.TopP, from.MaxTokens, from.ReasoningEffort
-		return e
+// checkOut makes one more checkout of the base, with no link into the work tree.
+func (c *change) checkOut(ctx context.Context, files *fileChanges) (*git.Checkout, *scratch.Tree, error) {
+	checkout, err := files.repo.Checkout(ctx, files.commit)
+	if err != nil {
+		return nil, nil, err
 	}
-	base.Prompt, base.Models = work.Prompt, slices.Clone(base.Models)
-	base.Agent.Endpoint = sampled(base.Agent.Endpoint, work.Agent.Endpoint)
-	for i, e := range base.Models {
-		if j := slices.IndexFunc(work.Models, func(w llm.Endpoint) bool { return w.Model == e.Model }); j >= 0 {
-			base.Models[i] = sampled(e, work.Models[j])
+	c.checkouts = append(c.checkouts, checkout)
+	tree, err := files.work.Over(checkout.Dir())
+	if err != nil {
+		return nil, nil, err
+	}
+	return checkout, tree, tree.Relink()
+}
+
+// loadChangedSide puts the work tree's code beside the base's tests.
+func (c *change) loadChangedSide(ctx context.Context, base, work *project, tested *configs.Config, files *fileChanges) (err error) {
+	side := base.under(tested)
+	if len(files.code) > 0 {
+		checkout, tree, err := c.checkOut(ctx, files)
+		if err != nil {
+			return err
+		}
+		if err := files.work.CopyChanges(tree, files.code); err != nil {
+			return err
+		}
+		tested.Dir, tested.Path = checkout.Dir(), filepath.Join(checkout.Dir(), filepath.Base(tested.Path))
+	}
+	if len(files.code) > 0 || !sameCopies(base.cfg, tested) {
+		side.shop = nil
+	}
+	if base != work {
+		if tested.Agent.Tools, err = graftTools(base.cfg, work.cfg, tested.Dir, c.checkouts[len(c.checkouts)-1].Root); err != nil {
+			return badInput(err)
 		}
 	}
-	return base
+	if _, err := side.source.Render(tested.Dir, c.after); err != nil && runsOwnCode(tested) {
+		return fmt.Errorf("the change cannot be tested against %s, whose tests hold the prompt and have no place for the new one: %w", c.ref, err)
+	}
+	if c.changed, err = side.rig(); err != nil {
+		return fmt.Errorf("the evals of %s do not fit the change: %w", c.ref, err)
+	}
+	return nil
 }
 
-// ignoredSettings names the settings of the work tree that are not those tested.
-func ignoredSettings(tested, work *configs.Config) []string {
-	t, w := tested.Agent, work.Agent
-	var names []string
-	for _, s := range []struct {
-		name         string
-		tested, work any
-	}{
-		{"agent.base_url", t.Endpoint.BaseURL, w.Endpoint.BaseURL},
-		{"agent.api", t.Endpoint.API, w.Endpoint.API},
-		{"agent.api_key_env", t.Endpoint.APIKeyEnv, w.Endpoint.APIKeyEnv},
-		{"agent.extra_body", t.Endpoint.ExtraBody, w.Endpoint.ExtraBody},
-		{"agent.max_steps", t.MaxSteps, w.MaxSteps},
-		{"agent.time_limit", t.TimeLimit, w.TimeLimit},
-		{"agent.execute", t.Execute, w.Execute},
-		{"models", tested.Models, work.Models},
-		{"judge", tested.Judge, ownJudge(tested, work)},
-		{"gate", tested.Gate, work.Gate},
-		{"budget", tested.Budget, work.Budget},
-	} {
-		if !reflect.DeepEqual(s.tested, s.work) {
-			names = append(names, s.name)
+// pairEvals makes a guard of each of the base's evals that the change could
+// affect. On a model that the change adds, an eval is held to its rate on the base's own.
+func (c *change) pairEvals() error {
+	old := evalsByID(c.old.Evals)
+	now := evalsByID(c.changed.Evals)
+	for _, e := range c.old.Evals {
+		if _, found := now[e.ID]; !found {
+			return fmt.Errorf("the change cannot be tested: with it, the suite no longer has the eval %s", e.ID)
 		}
 	}
-	return names
+	for _, e := range c.changed.Evals {
+		was, found := old[e.ID]
+		for _, m := range c.changed.cfg.Models {
+			if id, onModel := strings.CutSuffix(e.ID, "@"+m.Model); onModel && !found {
+				was, found = old[id]
+			}
+		}
+		if found && c.differs(was, e) {
+			c.pair(was, e)
+		}
+	}
+	return nil
 }
 
-// ownJudge does not count a judge that merely follows the agent as changed.
-func ownJudge(tested, work *configs.Config) llm.Endpoint {
-	if reflect.DeepEqual(work.Judge, work.Agent.Endpoint) {
-		return tested.Judge
+func (c *change) differs(old, e suite.Eval) bool {
+	return c.before.ID != c.after.ID || old.Fingerprint != e.Fingerprint
+}
+
+func (c *change) pair(old, e suite.Eval) {
+	e.Critical = old.Critical
+	c.oldEvals, c.evals = append(c.oldEvals, old), append(c.evals, e)
+}
+
+// pairOwnTests adds, as further guards, the base's evals as the work tree has
+// them. A test's file or its helpers may also hold the agent or choose its
+// model, which the base's copy of that file would hide.
+func (c *change) pairOwnTests(base, work *project, tested *configs.Config, files *fileChanges) (err error) {
+	own := *tested
+	own.Path, own.Dir, own.Evals, own.Suites = work.cfg.Path, work.cfg.Dir, yamlfile.Node{}, nil
+	all := files.helpers
+	for i, s := range base.cfg.Suites {
+		if w, found := sameSuite(base.cfg, i, work.cfg); found {
+			own.Suites = append(own.Suites, w)
+			all = all || !sameCommand(s, w)
+		}
 	}
-	return work.Judge
+	if len(own.Suites) == 0 || !all && len(files.tests) == 0 {
+		return nil
+	}
+	if c.ownTests, err = newProject(&own, work.store).rig(); err != nil {
+		return err
+	}
+	old, paired := evalsByID(c.old.Evals), evalsByID(c.evals)
+	for i, s := range c.ownTests.Suites {
+		renamed := s
+		if slices.ContainsFunc(s.Evals, func(e suite.Eval) bool { return paired[e.ID].ID != "" }) {
+			renamed = s.On("changed-tests")
+		}
+		c.ownTests.Suites[i] = renamed
+		for j, e := range s.Evals {
+			was, found := old[e.ID]
+			if found && (all || files.holdTest(e)) && c.differs(was, e) && e.Fingerprint != paired[e.ID].Fingerprint {
+				c.pair(was, renamed.Evals[j])
+			}
+		}
+	}
+	return nil
+}
+
+func evalsByID(evals []suite.Eval) map[string]suite.Eval {
+	byID := map[string]suite.Eval{}
+	for _, e := range evals {
+		byID[e.ID] = e
+	}
+	return byID
 }
 
 // ignoredEvals names the evals that the work tree adds, alters or drops.
-func ignoredEvals(tested, theirs []suite.Eval) []string {
-	left := map[string]suite.Eval{}
-	for _, e := range theirs {
-		left[e.ID] = e
-	}
+func ignoredEvals(testedSuites, theirSuites []suite.Suite) []string {
+	tested, theirs := evalsOf(testedSuites), evalsOf(theirSuites)
+	left := evalsByID(theirs)
 	var names []string
 	for _, e := range tested {
 		if other := left[e.ID]; other.Fingerprint != e.Fingerprint || other.Critical != e.Critical {
@@ -180,20 +261,21 @@ func ignoredEvals(tested, theirs []suite.Eval) []string {
 	return names
 }
 
-func (c *change) describe(base, tested *configs.Config, ignored []string) {
-	note := func(format string, args ...any) { c.notes = append(c.notes, fmt.Sprintf(format, args...)) }
+func (c *change) describe(base, tested *configs.Config, files *fileChanges, ignored []string) {
 	switch was, now := base.Agent.Endpoint, tested.Agent.Endpoint; {
 	case was.Model != now.Model && now.Price != nil:
-		note("The model changes from %s to %s; both are counted at the first one's price.", was.Model, now.Model)
+		c.note("The model changes from %s to %s; both are counted at the first one's price.", was.Model, now.Model)
 	case was.Model != now.Model:
-		note("The model changes from %s to %s.", was.Model, now.Model)
-	case c.old.Setup() != c.changed.Setup():
-		note("The tool schemas or sampling settings differ from those of %s.", c.ref)
+		c.note("The model changes from %s to %s.", was.Model, now.Model)
 	}
-	if len(c.untested) > 0 {
-		note("Changed, and not tested: %s. Apart from the prompt, your code and tests run as they are in %s.", review.List(c.untested), c.ref)
+	changed := slices.Concat(changedSettings(base, tested), files.names(files.code))
+	if len(changed) > 0 && len(c.evals) > 0 {
+		c.note("Also changed, and tested: %s.", review.List(changed))
+	}
+	if len(files.tests) > 0 && len(c.evals) > 0 {
+		c.note("These belong to the tests, so their evals had to hold both with %s's and with the work tree's: %s.", c.ref, review.List(files.names(files.tests)))
 	}
 	if len(ignored) > 0 {
-		note("A change cannot alter its own test, so these are as in %s, whatever the work tree says: %s.", c.ref, review.List(ignored))
+		c.note("A change cannot alter its own test, so these are as in %s, whatever the work tree says: %s.", c.ref, review.List(ignored))
 	}
 }

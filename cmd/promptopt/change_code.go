@@ -1,55 +1,146 @@
 package main
 
 import (
-	"bytes"
-	"io/fs"
-	"os"
+	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/native"
+	"github.com/promptopt/promptopt/suite/scratch"
 )
 
-// untestedFiles names the base's files that the work tree alters or drops, where
-// a check runs the team's own code, and so takes them from the base. root is
-// where the base was exported. The prompt's text and the tools are tested, and
-// the config is reported on by setting.
-func untestedFiles(base, work *project, root string) (names []string, err error) {
-	if base == work || len(base.cfg.Suites) == 0 && base.cfg.Agent.External == nil {
-		return nil, nil
+// fileChanges are the files in which the work tree differs from a commit.
+type fileChanges struct {
+	repo       git.Repo
+	commit     string
+	work, base *scratch.Tree
+	// code is what the change takes from the work tree. tests belong to the
+	// suites, and would let a change loosen its own test if it could take them.
+	code, tests []string
+	// helpers reports that some of tests could bear on any eval.
+	helpers bool
+}
+
+// Globs for the files of tests, and for what lies around them.
+const (
+	testFiles   = "**/{test_*.py,*_test.*,*.test.*,*.spec.*,*.eval.*,*.snap}"
+	testHelpers = "**/{{test,tests,__tests__,testdata,eval,evals,spec,fixtures}/**,conftest.py,pytest.ini,tox.ini,vitest.*,jest.*,*promptfoo*}"
+	// promptfoo keeps tests and assertions in files of any name.
+	promptfooFiles = "**/{*.{yaml,yml,json,jsonl,csv,xlsx},*assert*}"
+	manifests      = "**/{package.json,package-lock.json,pnpm-lock.yaml,yarn.lock,bun.lock,requirements*.txt,pyproject.toml,uv.lock,poetry.lock,Pipfile.lock}"
+)
+
+// sort finds the changed files, and parts them into code and tests. It leaves
+// out the config and the native evals, which are compared by what they say, the
+// prompt's text, and files of tests that the base lacks.
+func (f *fileChanges) sort(base, work *project, evals []suite.Eval) error {
+	if f.base == nil {
+		return nil
 	}
 	before, err := base.source.Surroundings(base.cfg.Dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	after, err := work.source.Surroundings(work.cfg.Dir)
 	if err != nil {
-		return nil, err
-	}
-	covered := []string{filepath.Base(base.cfg.Path)}
-	for _, n := range base.cfg.Agent.Tools.List() {
-		if name, err := n.Text(); err == nil {
-			covered = append(covered, filepath.ToSlash(filepath.Clean(name)))
-		}
-	}
-	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-		if err != nil || !d.Type().IsRegular() {
-			return err
-		}
-		name, err := filepath.Rel(base.cfg.Dir, path)
-		name = filepath.ToSlash(name)
-		switch around, holdsPrompt := before[name]; {
-		case slices.Contains(covered, name):
-		case holdsPrompt && around != after[name], !holdsPrompt && !sameContent(path, filepath.Join(work.cfg.Dir, name)):
-			names = append(names, name)
-		}
 		return err
-	})
-	return names, err
+	}
+	baseEvals, _ := native.Files(base.cfg.Dir, base.cfg.Evals, base.cfg.Agent.Tools)
+	workEvals, tools := native.Files(work.cfg.Dir, work.cfg.Evals, work.cfg.Agent.Tools)
+	compared := slices.Concat(baseEvals, workEvals, []string{filepath.Base(base.cfg.Path), filepath.Base(work.cfg.Path)})
+	promptFiles := promptTargets(work)
+	for _, file := range f.work.Changes(f.base) {
+		name := f.work.Name(file)
+		spelt, holdsPrompt := promptFiles[name]
+		around, heldPrompt := before[spelt]
+		holdsTests := slices.ContainsFunc(evals, func(e suite.Eval) bool { return inFile(e, name) })
+		switch {
+		case slices.Contains(tools, name), holdsPrompt && !heldPrompt:
+			f.code = append(f.code, file)
+		case holdsPrompt && around == after[spelt], slices.Contains(compared, name), !holdsPrompt && !runsOwnCode(work.cfg):
+		case len(base.cfg.Suites) > 0 && !f.base.Has(file) && doublestar.MatchUnvalidated(testFiles, name):
+		case len(base.cfg.Suites) > 0 && holdsTests, belongsToTests(base.cfg, name):
+			f.tests, f.helpers = append(f.tests, file), f.helpers || !holdsTests
+		default:
+			f.code = append(f.code, file)
+		}
+	}
+	return nil
 }
 
-// sameContent does not hold line ends against a file, since git may convert them.
-func sameContent(a, b string) bool {
-	x, errX := os.ReadFile(a)
-	y, errY := os.ReadFile(b)
-	lf := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
-	return errX == nil && errY == nil && bytes.Equal(lf(x), lf(y))
+// promptTargets gives the name under `prompt` for each file that holds the
+// prompt, and for each that one of those links to.
+func promptTargets(p *project) map[string]string {
+	targets := map[string]string{}
+	dir, _ := filepath.EvalSymlinks(p.cfg.Dir) // the prompt has been read from there
+	for _, name := range p.source.Files() {
+		target, _ := filepath.EvalSymlinks(filepath.Join(dir, name))
+		target, _ = filepath.Rel(dir, target)
+		targets[name], targets[filepath.ToSlash(target)] = name, name
+	}
+	return targets
+}
+
+// inFile reports that a test's id names a file, as those of pytest, Vitest and Jest do.
+func inFile(e suite.Eval, name string) bool {
+	base := path.Base(name)
+	for _, id := range []string{"/" + e.ID, strings.Replace(e.ID, ":", "/", 1)} { // the second is less a suite's name
+		if strings.Contains(id, "/"+base+"::") || strings.Contains(id, "/"+base+" > ") {
+			return true
+		}
+	}
+	return false
+}
+
+func belongsToTests(c *configs.Config, name string) bool {
+	return slices.ContainsFunc(c.Suites, func(s configs.Suite) bool {
+		named := func(word string) bool {
+			word = filepath.ToSlash(filepath.Join(s.Dir, word))
+			return name == word || strings.HasPrefix(name, word+"/") && word != filepath.ToSlash(filepath.Clean(s.Dir))
+		}
+		return slices.ContainsFunc(strings.Fields(strings.Join(slices.Concat(s.Command, s.Args, s.List), " ")), named) ||
+			doublestar.MatchUnvalidated(testFiles, name) || doublestar.MatchUnvalidated(testHelpers, name) ||
+			s.Runner == "promptfoo" && doublestar.MatchUnvalidated(promptfooFiles, name)
+	})
+}
+
+// holdTest reports that an eval lies in one of the changed files of tests.
+func (f *fileChanges) holdTest(e suite.Eval) bool {
+	return slices.ContainsFunc(f.names(f.tests), func(name string) bool { return inFile(e, name) })
+}
+
+func (f *fileChanges) names(files []string) []string {
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = f.work.Name(file)
+	}
+	return names
+}
+
+// confirmDependencies returns a check for a change to the dependencies, if both
+// sides run on the work tree's. An eval that fails on both may then have fallen unseen.
+func (f *fileChanges) confirmDependencies(base *configs.Config) func(gate.Report) error {
+	changed := slices.DeleteFunc(slices.Concat(f.code, f.tests), func(file string) bool {
+		return !doublestar.MatchUnvalidated(manifests, filepath.ToSlash(file))
+	})
+	if len(changed) == 0 || len(base.Suites) > 0 && base.Hooks.Setup != "" {
+		return nil
+	}
+	return func(r gate.Report) error {
+		for _, m := range r.Evals {
+			if m.New.N() > 0 && m.New.Rate() < 1-r.Settings.GuardMargin(m.Critical)/2 {
+				return fmt.Errorf("there is no verdict: %s changed, both sides ran on the dependencies that are installed now, and %s fails on both; install each side's own in hooks.setup",
+					review.List(f.names(changed)), m.ID)
+			}
+		}
+		return nil
+	}
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,10 +20,11 @@ func (a *app) checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Put your own change to the prompt, tools or model through the gate",
+		Short: "Put your own change to the prompt, code, tools or model through the gate",
 		Long: `Compares the work tree with a base commit, with every eval as a guard. The change
-supplies the prompt, tool schemas, model name and sampling settings. All else is
-the base's, so a change can neither loosen its own test nor redirect a key.`,
+supplies the prompt, the agent's code, its tools, models and settings. The evals
+and the gate's settings are the base's, so a change cannot loosen its own test.
+One that names another endpoint or key is not run, and ends with status 3.`,
 		Example:           "  promptopt check\n  promptopt check --base origin/main --markdown check.md --junit check.xml\n  promptopt check --model a-newer-model",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -60,16 +61,12 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 	if err != nil {
 		return review.Run{}, err
 	}
-	scratch, err := os.MkdirTemp("", "promptopt-base-")
-	if err != nil {
+	c := &change{}
+	defer c.close()
+	if err := a.loadChange(ctx, c, work, f); err != nil {
 		return review.Run{}, err
 	}
-	defer os.RemoveAll(scratch)
-	c, err := a.loadChange(ctx, work, scratch, f)
-	if err != nil {
-		return review.Run{}, err
-	}
-	if c.before.ID == c.after.ID && c.old.Setup() == c.changed.Setup() {
+	if len(c.evals) == 0 {
 		return a.unchanged(c, f), nil
 	}
 	release, err := work.store.Lock("check of " + c.after.ID + " on " + c.before.ID + " with " + c.changed.Model)
@@ -77,12 +74,14 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 		return review.Run{}, err
 	}
 	defer release()
-	if err := c.changed.verify(ctx, c.before, ""); err != nil {
+	// Only the base must be shown to run in its copy: a changed side that read the work tree would read the right files.
+	others := slices.DeleteFunc([]*rig{c.old, c.ownTests}, func(r *rig) bool { return r == nil })
+	if err := cmp.Or(badInput(errors.Join(c.changed.unusable...)), c.old.verify(ctx, c.before, "")); err != nil {
 		return review.Run{}, err
 	}
 	report, err := narrate(ctx, work, c.changed, func(*terminal.Narrator) (optimizer.Outcome, error) {
-		return c.changed.Check(ctx, c.before, c.old.Evals, c.after)
-	}, c.old)
+		return c.changed.CheckPairs(ctx, c.before, c.oldEvals, c.after, c.evals)
+	}, others...)
 	report.Notes = append(report.Notes, c.notes...)
 	if err == nil && report.Ending == optimizer.Regressed && report.Candidate.Culprit != "" {
 		report.Next, err = a.toRead(work, report.Candidate)
@@ -91,14 +90,9 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 }
 
 // unchanged reports on a change that holds nothing for the gate.
-func (a *app) unchanged(c change, f checkFlags) review.Run {
+func (a *app) unchanged(c *change, f checkFlags) review.Run {
 	r := review.Run{Kind: optimizer.KindCheck, Base: c.before.ID, Model: c.changed.Model, Ending: optimizer.Held, Notes: c.notes, Started: time.Now()}
-	headline := "Nothing to check"
-	if len(c.untested) > 0 {
-		headline = "Nothing was tested"
-		r.Next = append(r.Next, a.step("Measure the changed code", "run"))
-	}
-	r.Summary = headline + ": the prompt, tools and model are those of " + cmp.Or(c.ref, "the config")
+	r.Summary = "Nothing to check: all that decides a trial is as in " + cmp.Or(c.ref, "the config")
 	if f.base == "" && f.model == "" {
 		r.Next = append(r.Next, a.step("Check the last commit", "check", "--base", "HEAD~1"))
 	}
@@ -107,7 +101,7 @@ func (a *app) unchanged(c change, f checkFlags) review.Run {
 
 func (a *app) writeReports(r review.Run, f checkFlags) error {
 	if f.markdown != "" {
-		if err := os.WriteFile(a.path(f.markdown), []byte(r.Markdown()), 0o666); err != nil {
+		if err := a.writeOutput(f.markdown, []byte(r.Markdown()), ".md"); err != nil {
 			return err
 		}
 	}
@@ -118,5 +112,5 @@ func (a *app) writeReports(r review.Run, f checkFlags) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(a.path(f.junit), xml, 0o666)
+	return a.writeOutput(f.junit, xml, ".xml")
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/promptopt/promptopt/suite/scratch"
+
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
@@ -17,9 +19,9 @@ import (
 // base, since those results are a part of the test.
 type graft map[string]yamlfile.Node // the base's tools, by name
 
-// graftTools returns the work tree's agent.tools for use in the base's folder.
-// The files that it names are written there, under scratch, over the base's.
-func graftTools(base, work *configs.Config, scratch string) (yamlfile.Node, error) {
+// graftTools returns the work tree's agent.tools for use in dir, a folder of the
+// checkout at root. The files that it names are written there, if they differ from the base's.
+func graftTools(base, work *configs.Config, dir, root string) (yamlfile.Node, error) {
 	g := graft{}
 	for _, item := range base.Agent.Tools.List() {
 		file, _, err := toolsFile(base.Dir, item)
@@ -41,8 +43,10 @@ func graftTools(base, work *configs.Config, scratch string) (yamlfile.Node, erro
 			return item, err
 		case file.IsZero():
 			items = append(items, g.tool(item))
+		case !filepath.IsAbs(name) && bytes.Equal(scratch.HashFile(filepath.Join(base.Dir, name)), scratch.HashFile(filepath.Join(work.Dir, name))):
+			items = append(items, item.JSON())
 		default:
-			if err := writeUnder(scratch, filepath.Join(base.Dir, name), g.file(file)); err != nil || filepath.IsAbs(name) {
+			if err := writeUnder(root, filepath.Join(dir, name), g.file(file)); err != nil || filepath.IsAbs(name) {
 				return item, item.Errorf("check needs the tools file %q to be in the repository, and named by a relative path", name)
 			}
 			items = append(items, item.JSON())

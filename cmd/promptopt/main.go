@@ -16,13 +16,24 @@ import (
 
 func main() {
 	sandbox.Enter()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so that a second signal kills
+	ctx := untilSignal()
 	workshops.ctx = ctx
 	a := newApp()
 	cmd, err := a.root().ExecuteContextC(ctx)
 	workshops.close()
 	os.Exit(a.exit(ctx, cmd, err))
+}
+
+// untilSignal returns a context that ends with the first request to stop. A
+// second Ctrl-C kills. A second hangup does not, since a closing terminal sends several.
+func untilSignal() context.Context {
+	ctx := context.Background()
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
 }
 
 func (a *app) root() *cobra.Command {

@@ -136,20 +136,36 @@ func (a *app) baseProject(work *project, p *pullrequest.Publisher, base *git.Che
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := a.loadConfig(path)
+	project, err := a.projectIn(base, path, work)
 	if err != nil {
 		return nil, fmt.Errorf("on %s: %w", p.Ref(p.Into), err)
 	}
-	cfg.PR = work.cfg.PR // whose token the base's suites must not see
+	cfg := project.cfg
 	p.Redactor = a.secrets()
 	if cfg.Hooks.BeforePR != "" {
 		p.BeforeCommit = func(ctx context.Context, dir string) error {
 			return command.Hooks(cfg.Hooks).RunBeforePR(ctx, dir, withheld(cfg)...)
 		}
 	}
-	project := newProject(cfg, work.store)
-	project.home = work.cfg.Dir
 	return project, nil
+}
+
+// projectIn returns the project whose config is at path, in a checkout of the work tree's repository.
+func (a *app) projectIn(checkout *git.Checkout, path string, work *project) (*project, error) {
+	cfg, err := configs.LoadCopy(path, work.cfg.Dir, a.flags)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	a.noteSecrets(cfg)
+	cfg.PR = work.cfg.PR // whose token the checkout's suites must not see
+	p := newProject(cfg, work.store)
+	p.home = work.cfg.Dir
+	for _, name := range p.source.Files() {
+		if _, err := os.Stat(filepath.Join(cfg.Dir, name)); err == nil && !checkout.Holds(filepath.Join(cfg.Dir, name)) {
+			return nil, badInputf("the prompt's file %s lies outside the repository, or a link leads there, so a commit does not decide its text; move it in, or make the link relative", name)
+		}
+	}
+	return p, nil
 }
 
 // withheld names the variables of promptopt's own secrets, which a project's code must not see.

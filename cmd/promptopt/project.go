@@ -74,7 +74,7 @@ func (p *project) rig() (*rig, error) {
 	}}
 	// Each source of suites has a line here.
 	for _, load := range []func() ([]suite.Suite, error){
-		r.nativeSuites,
+		func() ([]suite.Suite, error) { return r.nativeSuites(workshops.ctx) },
 		func() ([]suite.Suite, error) { return p.commandSuites(r) },
 	} {
 		suites, err := load()
@@ -83,17 +83,14 @@ func (p *project) rig() (*rig, error) {
 		}
 		r.Suites = append(r.Suites, suites...)
 	}
-	for _, s := range r.Suites {
-		r.Evals = append(r.Evals, s.Evals...)
-	}
-	if len(r.Evals) == 0 {
+	if r.Evals = evalsOf(r.Suites); len(r.Evals) == 0 {
 		return nil, badInputf("%s names no evals; add `evals: evals`, and write one in that folder", c.Path)
 	}
 	return r, nil
 }
 
 // nativeSuites returns the config's evals on the agent's model, then on each further one.
-func (r *rig) nativeSuites() ([]suite.Suite, error) {
+func (r *rig) nativeSuites(ctx context.Context) ([]suite.Suite, error) {
 	c := r.cfg
 	if c.Evals.IsZero() {
 		return nil, nil
@@ -106,7 +103,13 @@ func (r *rig) nativeSuites() ([]suite.Suite, error) {
 			ModelIdentity: e.Identity(), JudgeIdentity: c.Judge.Identity(),
 			MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Execute: c.Agent.Execute, Redactor: r.secrets,
 		}
-		r.cast(&o, e)
+		if r.cast(&o, e); o.External != nil {
+			code, err := programCode(ctx, c, r.home, o.External)
+			if err != nil {
+				return nil, err
+			}
+			o.ModelIdentity += code
+		}
 		s, err := native.Load(o)
 		if err != nil {
 			return nil, err
@@ -117,6 +120,16 @@ func (r *rig) nativeSuites() ([]suite.Suite, error) {
 		suites = append(suites, s)
 	}
 	return suites, nil
+}
+
+// native returns the suites that nativeSuites loaded.
+func (r *rig) native() []suite.Suite { return r.Suites[:len(r.Suites)-len(r.commands)] }
+
+func evalsOf(suites []suite.Suite) (evals []suite.Eval) {
+	for _, s := range suites {
+		evals = append(evals, s.Evals...)
+	}
+	return evals
 }
 
 // model returns an endpoint's client. If there can be none, start says why.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,7 @@ network. It holds transcripts, so share it as you would the evals themselves.`,
 				output = "promptopt-" + id + ".html"
 			}
 			path := a.path(output)
-			if err := os.WriteFile(path, html, 0o666); err != nil {
+			if err := a.writeOutput(output, html, ".html", ".htm"); err != nil {
 				return badInputf("cannot write the report: %w", err)
 			}
 			return a.print(map[string]string{"run": id, "wrote": path}, func() {

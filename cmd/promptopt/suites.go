@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/prompts"
@@ -33,6 +34,8 @@ func (l *workshopList) add(w *command.Workshop) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.open = append(l.open, w)
+	// A reader that has gone, as after `| head`, must not kill the process before it has ended the suite's.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }
 
 func (l *workshopList) close() {
@@ -141,36 +144,6 @@ func (r *rig) dropCopies() {
 	if r.shop != nil {
 		_ = r.shop.Close() // a later command sweeps up what stays
 	}
-}
-
-// ignoredSuites names what the work tree changes of the base's suites. It
-// fails if they cannot test the change that is asked about.
-func ignoredSuites(base, work *project, model string) (names []string, err error) {
-	settings := func(p *project) (suites []configs.Suite) {
-		for _, s := range p.cfg.Suites {
-			s.Where = ""
-			suites = append(suites, s)
-		}
-		return suites
-	}
-	if !reflect.DeepEqual(settings(base), settings(work)) {
-		names = append(names, "suites")
-	}
-	if len(base.cfg.Suites) == 0 {
-		return names, nil
-	}
-	if !slices.Equal(base.cfg.Prompt, work.cfg.Prompt) {
-		return nil, badInputf("`prompt` names other files than the base's code reads, so its suites cannot test the change; commit the move of the prompt first")
-	}
-	for _, s := range base.cfg.Suites {
-		if s.ModelEnv == "" && model != base.cfg.Agent.Endpoint.Model {
-			return nil, badInputf("%s: the suite chooses its own model, so it cannot test %s; name the variable that tells it with `model_env`", s.Where, model)
-		}
-	}
-	if base.cfg.Hooks != work.cfg.Hooks {
-		names = append(names, "hooks")
-	}
-	return names, nil
 }
 
 // examineSuites leaves a suite that does not load to examineEvals.

@@ -23,6 +23,7 @@ type Tree struct {
 	// Dir is the folder that was opened.
 	Dir string
 	// Files are the tracked files and those that git does not ignore, sorted.
+	// Logs, reports and editors' leftovers are among them only if they are tracked.
 	Files []string
 
 	// home is the user's own tree, which has the dependencies, and homes its spellings.
@@ -31,6 +32,8 @@ type Tree struct {
 	// installed are the dependency folders and the further paths that were asked for.
 	installed []string
 	git       bool
+	// outputs are the files that promptopt has written to in the user's tree.
+	outputs []string
 }
 
 // Open lists the project that dir lies in. Further paths, relative to dir, are
@@ -49,7 +52,7 @@ func Open(ctx context.Context, dir string, further ...string) (*Tree, error) {
 			return nil, err
 		}
 	}
-	t.home, t.homes = t.Root, []string{t.Root}
+	t.home, t.homes, t.outputs = t.Root, []string{t.Root}, readOutputs(resolved)
 	if alias := filepath.Clean(strings.TrimSuffix(dir, t.Dir)); alias != t.Root && sameFile(alias, t.Root) {
 		t.homes = append(t.homes, alias)
 	}
@@ -57,6 +60,7 @@ func Open(ctx context.Context, dir string, further ...string) (*Tree, error) {
 		err = t.listTracked(ctx, ".")
 	} else {
 		err = t.walk()
+		t.Files = slices.DeleteFunc(t.Files, t.isByproduct)
 	}
 	slices.Sort(t.Files)
 	t.Files = slices.Compact(t.Files)
@@ -85,12 +89,13 @@ func (t *Tree) Over(dir string) (*Tree, error) {
 // listTracked lists the repository at repo, and those nested in it.
 func (t *Tree) listTracked(ctx context.Context, repo string) error {
 	dir := filepath.Join(t.Root, repo)
-	listed, err := git(ctx, dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	listed, err := git(ctx, dir, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return err
 	}
 	folders := map[string]bool{repo: true}
-	for name := range strings.SplitSeq(listed, "\x00") {
+	for entry := range strings.SplitSeq(listed, "\x00") {
+		state, name, _ := strings.Cut(entry, " ")
 		path := filepath.Join(repo, name)
 		info, err := os.Lstat(filepath.Join(t.Root, path))
 		switch {
@@ -99,6 +104,7 @@ func (t *Tree) listTracked(ctx context.Context, repo string) error {
 			if err := t.listTracked(ctx, path); err != nil {
 				return err
 			}
+		case state == "?" && t.isByproduct(path):
 		case !info.IsDir() && !slices.ContainsFunc(strings.Split(name, "/"), leftOut) && !t.inDependency(path, folders):
 			t.Files = append(t.Files, path)
 		}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite/native"
+	"github.com/promptopt/promptopt/suite/scratch"
+)
+
+// writeOutput writes a file that a flag names, and notes it as no part of the
+// project. It refuses to replace what promptopt reads, or a file under version
+// control whose extension is none of those that suit the output.
+func (a *app) writeOutput(name string, data []byte, extensions ...string) error {
+	path := a.path(name)
+	cfg := a.quietConfig()
+	if info, err := os.Stat(path); err == nil && cfg != nil {
+		if role := roleOf(cfg, info); role != "" {
+			return badInputf("%s is %s, so it is not overwritten; name another file", name, role)
+		}
+		repo, err := git.Open(context.Background(), filepath.Dir(path))
+		if err == nil && !slices.Contains(extensions, filepath.Ext(path)) && repo.Tracks(context.Background(), filepath.Base(path)) {
+			return badInputf("%s is under version control, and is no %s file, so it is not overwritten; name another", name, extensions[0])
+		}
+	}
+	if err := os.WriteFile(path, data, 0o666); err != nil || cfg == nil {
+		return err
+	}
+	return noteOutput(cfg, path)
+}
+
+// quietConfig returns nil where there is no sound config, which the command itself reports.
+func (a *app) quietConfig() *configs.Config {
+	path, err := configs.Find(a.dir)
+	if err != nil {
+		return nil
+	}
+	cfg, _ := configs.Load(path, a.flags)
+	return cfg
+}
+
+// roleOf says what a file is to a project, or "" if promptopt does not read it.
+func roleOf(cfg *configs.Config, file fs.FileInfo) string {
+	evals, tools := native.Files(cfg.Dir, cfg.Evals, cfg.Agent.Tools)
+	for _, kind := range []struct {
+		role  string
+		names []string
+	}{
+		{"the prompt", newProject(cfg, nil).source.Files()},
+		{"the config", []string{filepath.Base(cfg.Path)}},
+		{"a file of tools", tools},
+		{"a file of evals", evals},
+		{"the store", []string{filepath.Join(stateDir, "store.db")}},
+	} {
+		for _, name := range kind.names {
+			if info, err := os.Stat(filepath.Join(cfg.Dir, name)); err == nil && os.SameFile(info, file) {
+				return kind.role
+			}
+		}
+	}
+	return ""
+}
+
+// noteRedirections does for `> FILE` and `2> FILE` what writeOutput does for a flag.
+func noteRedirections(cfg *configs.Config) {
+	for _, stream := range []string{"/dev/stdout", "/dev/stderr"} {
+		if path, err := filepath.EvalSymlinks(stream); err == nil {
+			_ = noteOutput(cfg, path) // at worst, a proposal is gated again
+		}
+	}
+}
+
+// noteOutput keeps a file from voiding the trials of a project whose code is hashed.
+func noteOutput(cfg *configs.Config, path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !runsOwnCode(cfg) {
+		return nil //nolint:nilerr // only a regular file can be hashed
+	}
+	path, err := filepath.Abs(path)
+	if repo, notInGit := git.Open(context.Background(), cfg.Dir); notInGit == nil && !repo.Holds(path) || notInGit != nil && !strings.HasPrefix(path, cfg.Dir) {
+		return err
+	}
+	return errors.Join(err, store.MakeDir(filepath.Join(cfg.Dir, stateDir)), scratch.NoteOutput(cfg.Dir, path))
+}
