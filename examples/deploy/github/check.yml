@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. It makes no trial unless the prompt, tools or model changed.
+# Copy to .github/workflows/. It makes no trial unless something that decides one has changed.
 # Set the repository variable PROMPTOPT_SOURCE to the git URL of promptopt's source,
 # and PROMPTOPT_REF to a tag or a whole commit hash, since that code gets your keys.
 name: promptopt check
