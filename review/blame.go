@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
@@ -110,14 +111,16 @@ func proposedLines(s *store.Store, proposals []optimizer.Attempt) (map[string][]
 			return nil, err
 		}
 		for _, l := range prompts.Lines(base.Text(), node.Text()) {
-			// A rule or a fence is anyone's line.
-			if l.Op == prompts.Added && len(strings.Fields(l.Text)) > 1 {
+			if l.Op == prompts.Added && isPhrase(l.Text) {
 				lines[l.Text] = append(lines[l.Text], originOf(node))
 			}
 		}
 	}
 	return lines, nil
 }
+
+// isPhrase leaves out a rule, a fence or a single word, which is anyone's line.
+func isPhrase(line string) bool { return words.Count(line) > 1 || len(strings.Fields(line)) > 1 }
 
 // inherit blames a version, given the blame of its parent. A proposal that was
 // merged beside other changes arrives inside a version that no fix wrote, so

@@ -24,3 +24,11 @@ func TestUndo(t *testing.T) {
 		}
 	}
 }
+
+func TestALineWithoutSpacesCanBeAProposal(t *testing.T) {
+	for line, want := range map[string]bool{"常に挨拶する。": true, "请先问好": true, "ทักทายก่อนเสมอ": true, "Greet people.": true, "```": false, "――――": false, "例：": false} {
+		if isPhrase(line) != want {
+			t.Errorf("%q: want %v", line, want)
+		}
+	}
+}

@@ -3,8 +3,8 @@ package review
 import (
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/prompts"
 )
 
@@ -43,9 +43,10 @@ func MarkWords(hunk []prompts.Line) []MarkedLine {
 }
 
 func markChange(removed, added []MarkedLine) {
-	const mostWords = 2000 // the time of a diff grows with the square
+	const mostWords = 2000 // the time of a diff grows with the square of what differs
 	before, after := wordsOf(removed), wordsOf(added)
-	if len(before)+len(after) > mostWords {
+	a, b := words.Differing(strings.Join(before, "\n"), strings.Join(after, "\n"))
+	if strings.Count(a+b, "\n") > mostWords {
 		return
 	}
 	var gone, come []bool
@@ -67,11 +68,11 @@ func markChange(removed, added []MarkedLine) {
 	}
 }
 
-func wordsOf(lines []MarkedLine) (words []string) {
+func wordsOf(lines []MarkedLine) (all []string) {
 	for _, l := range lines {
-		words = append(words, strings.Fields(l.Text)...)
+		all = append(all, words.Fields(l.Text)...)
 	}
-	return words
+	return all
 }
 
 // mark cuts lines into spans, given for each of their words whether it changed.
@@ -86,14 +87,17 @@ func mark(lines []MarkedLine, changed []bool) {
 				spans = append(spans, Span{text, changed})
 			}
 		}
-		rest, last := l.Text, false
-		for word := range strings.FieldsSeq(l.Text) {
-			space := len(rest) - len(strings.TrimLeftFunc(rest, unicode.IsSpace))
-			add(rest[:space], last && changed[0])
-			add(word, changed[0])
-			rest, last, changed = rest[space+len(word):], changed[0], changed[1:]
+		space, last := "", false
+		for _, piece := range words.Split(l.Text) {
+			if words.IsSpace(piece) {
+				space += piece
+				continue
+			}
+			add(space, last && changed[0])
+			add(piece, changed[0])
+			space, last, changed = "", changed[0], changed[1:]
 		}
-		add(rest, false)
+		add(space, false)
 		lines[i].Spans = spans
 	}
 }

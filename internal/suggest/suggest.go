@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -23,7 +24,7 @@ func Closest(word string, known []string) string {
 	for _, name := range known {
 		d, ok := distance(w, fold(name))
 		cost := 2 * d
-		if !strings.HasPrefix(fold(name), w[:1]) {
+		if !strings.HasPrefix(fold(name), start(w, 1)) {
 			cost++ // people seldom slip on the first letter
 		}
 		if ok && (best == "" || cost < least) {
@@ -46,17 +47,21 @@ func Hint(word string, known []string) string {
 // away, one holds the other, or they start alike.
 func distance(a, b string) (int, bool) {
 	d := levenshtein.ComputeDistance(a, b)
-	short := min(len(a), len(b))
+	lenA, lenB := utf8.RuneCountInString(a), utf8.RuneCountInString(b)
+	short := min(lenA, lenB)
 	switch {
 	case d <= max(1, (short+1)/3):
-		return d, d < max(len(a), len(b))
+		return d, d < max(lenA, lenB)
 	case short < 3:
 		return d, false
-	case d == 2 && len(a) == len(b) && strings.Trim(a, b) == "": // two letters swapped
+	case d == 2 && lenA == lenB && strings.Trim(a, b) == "": // two letters swapped
 		return d, true
 	}
-	return d, strings.Contains(a, b) || strings.Contains(b, a) || a[:3] == b[:3]
+	return d, strings.Contains(a, b) || strings.Contains(b, a) || start(a, 3) == start(b, 3)
 }
+
+// start returns the first n characters of s.
+func start(s string, n int) string { return string([]rune(s)[:n]) }
 
 func fold(s string) string {
 	return strings.Map(func(r rune) rune {

@@ -5,8 +5,12 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/suite"
 )
 
@@ -15,9 +19,11 @@ const phraseWords = 6
 
 var (
 	// A token is a word, a path or an identifier, without the punctuation around it.
-	token = regexp.MustCompile(`[\pL\pN_]+(?:[./-][\pL\pN_]+)*`)
+	token = regexp.MustCompile(`[\pL\pM\pN_]+(?:[./-][\pL\pM\pN_]+)*`)
+	// fileEnd matches as much of a file's name as is sure to be the name where no space stands before it.
+	fileEnd = regexp.MustCompile(`(?:[^\PL[:ascii:]]\pM*){2}\.[a-z][a-z\d]{0,4}\b`)
 	// fileName matches a name with an extension, but not "e.g" or "1.5".
-	fileName = regexp.MustCompile(`[\pL\pN_]{2}\.\pL[\pL\pN]{0,4}$`)
+	fileName = regexp.MustCompile(`[\pL\pM\pN_]{2}\.\pL[\pL\pN]{0,4}$`)
 	// identifier matches snake_case, camelCase, numbered names, long numbers and deep paths.
 	identifier = regexp.MustCompile(`\pL_\pL|^\p{Ll}{2,}\p{Lu}\p{Ll}|\pL-\pL+-\pN|\pN{3}|/.+/`)
 )
@@ -42,8 +48,9 @@ func (b Brief) particular(added string) string {
 	if strings.ContainsAny(id, "-_:/") && wordsOf(added).has(id) && !open.has(id) && !tools.has(id) && !wants.has(id) {
 		return id
 	}
-	tokens := token.FindAllString(added, -1)
-	for _, t := range tokens {
+	added = norm.NFKC.String(added)
+	tokens := tokensOf(added)
+	for _, t := range slices.Concat(tokens, fileEnd.FindAllString(added, -1)) {
 		file := fileName.MatchString(t)
 		switch {
 		case open.has(t) || tools.has(t):
@@ -51,43 +58,92 @@ func (b Brief) particular(added string) string {
 			return t
 		}
 	}
-	for i := range len(tokens) - phraseWords + 1 {
-		if phrase := strings.Join(tokens[i:i+phraseWords], " "); shown.has(phrase) && !open.has(phrase) && !wants.has(phrase) {
+	for _, phrase := range phrases(added, tokens) {
+		if shown.has(phrase) && !open.has(phrase) && !wants.has(phrase) {
 			return phrase
 		}
 	}
-	// A shorter input counts when the edit has all of it, letter for letter or in quotation marks.
+	return wholeInput(added, said, open)
+}
+
+// phrases returns, for each token of a text, the phrase of phraseWords that starts there.
+func phrases(text string, tokens []string) []string {
+	var all []string
+	starts, at := make([]int, len(tokens)), 0
+	for i, t := range tokens {
+		starts[i] = at + strings.Index(text[at:], t)
+		at = starts[i] + len(t)
+	}
+	for i := range tokens {
+		var counted strings.Builder
+		for j, t := range tokens[i:] {
+			if !strings.ContainsFunc(t, words.Unspaced) {
+				t = "word" // a path is one word too
+			}
+			counted.WriteString(t + " ")
+			if words.Count(counted.String()) >= phraseWords {
+				all = append(all, text[starts[i]:starts[i+j]+len(tokens[i+j])])
+				break
+			}
+		}
+	}
+	return all
+}
+
+// wholeInput returns an input, shorter than a phrase, of which the added text
+// has all: letter for letter, or in quotation marks.
+func wholeInput(added string, said []string, open wording) string {
 	for _, s := range said {
-		s = strings.TrimFunc(s, func(r rune) bool { return !unicode.IsLetter(r) })
-		if len(s) > 20 && strings.Contains(added, s) && !open.has(s) {
+		s = strings.TrimFunc(norm.NFKC.String(s), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsMark(r) })
+		long := utf8.RuneCountInString(s) > 20 || strings.ContainsFunc(s, words.Unspaced) && words.Count(s) >= 4
+		if long && strings.Contains(added, s) && !open.has(s) {
 			return s
 		}
 	}
-	for _, quoted := range quotation.FindAllStringSubmatch(added, -1) {
-		q := wordsOf(quoted[1])
-		if strings.ContainsFunc(strings.TrimSpace(quoted[1]), unicode.IsSpace) && !open.has(quoted[1]) &&
-			slices.ContainsFunc(said, func(s string) bool { return wordsOf(s) == q }) {
-			return quoted[1]
+	for _, m := range slices.Concat(quotation.FindAllStringSubmatch(added, -1), singleQuotation.FindAllStringSubmatch(added, -1)) {
+		q := quoted(m)
+		if words.Count(q) > 1 && !open.has(q) && slices.ContainsFunc(said, func(s string) bool { return wordsOf(s) == wordsOf(q) }) {
+			return q
 		}
 	}
 	return ""
 }
 
-var quotation = regexp.MustCompile(`["“']([^"“”'\n]+)["”']`)
+var (
+	quotation = regexp.MustCompile(`["“„]([^"“”\n]+)["”“]|「([^」\n]+)」|『([^』\n]+)』|[«»]([^«»\n]+)[«»]`)
+	// A single quotation mark after a letter is an apostrophe.
+	singleQuotation = regexp.MustCompile(`\B['‘‚]([^'‘’\n]+)['’‘]`)
+)
 
-// conventional names are those of any project, and no particular of one eval.
-const conventional words = " package.json go.mod pyproject.toml requirements.txt cargo.toml pom.xml readme.md agents.md node.js "
+// quoted returns what stands between the marks of a quotation.
+func quoted(match []string) string { return strings.TrimSpace(strings.Join(match[1:], "")) }
 
-// words is some text as lower-case tokens, each between spaces. Paths are split
-// at their slashes, so that a file's name matches with or without its folder.
-type words string
-
-func wordsOf(texts ...string) words {
-	joined := strings.ReplaceAll(strings.ToLower(strings.Join(texts, "\n")), "/", " ")
-	return words(" " + strings.Join(token.FindAllString(joined, -1), " ") + " ")
+// tokensOf returns the tokens of a text. Words in a script without spaces are
+// cut apart, and from the names that stand among them.
+func tokensOf(text string) []string {
+	var spaced strings.Builder
+	for _, piece := range words.Split(text) {
+		if strings.ContainsFunc(piece, words.Unspaced) {
+			piece = " " + piece + " "
+		}
+		spaced.WriteString(piece)
+	}
+	return token.FindAllString(spaced.String(), -1)
 }
 
-func (w words) has(text string) bool { return strings.Contains(string(w), string(wordsOf(text))) }
+// conventional names are those of any project, and no particular of one eval.
+const conventional wording = " package.json go.mod pyproject.toml requirements.txt cargo.toml pom.xml readme.md agents.md node.js "
+
+// A wording is some text as lower-case tokens, each between spaces. Paths are
+// split at their slashes, so that a file's name matches with or without its folder.
+type wording string
+
+func wordsOf(texts ...string) wording {
+	joined := strings.ToLower(norm.NFKC.String(strings.Join(texts, "\n")))
+	return wording(" " + strings.Join(tokensOf(strings.ReplaceAll(joined, "/", " ")), " ") + " ")
+}
+
+func (w wording) has(text string) bool { return strings.Contains(string(w), string(wordsOf(text))) }
 
 // texts returns what the agent was given in some trials, and what it or a test
 // made of that. A phrase in the latter is no particular: it may well name the behaviour.

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -77,16 +79,17 @@ func conduct(t suite.Result) string {
 	return t.Reason
 }
 
-var lineLabel = regexp.MustCompile(`(?i)^(?:[-*•>]\s+|\d+[.)]\s+|\**(?:new )?rule\**:\**\s*)+`)
+var lineLabel = regexp.MustCompile(`(?i)^(?:[-*•>][\s\pZ]+|[・•●]\pZ*|\pN+[.)][\s\pZ]+|（?\pN+[．、）]\pZ*|` +
+	`\**(?:new |新しい|新|새 )?(?:rule|regel|règle|regla|regra|правило|ルール|規則|规则|규칙)\**\pZ?[:：]\**[\s\pZ]*)+`)
 
 // plainLine strips a line of a reply of its bullet, label and quotation marks.
 // It is empty for one that only leads in to the next.
 func plainLine(line string) string {
 	line = lineLabel.ReplaceAllString(strings.TrimSpace(line), "")
-	if inner := strings.Trim(line, `"`); len(inner) == len(line)-2 && !strings.Contains(inner, `"`) {
-		return inner
+	if m := quotation.FindStringSubmatch(line); m != nil && m[0] == line {
+		return quoted(m)
 	}
-	if strings.HasSuffix(line, ":") || strings.HasPrefix(line, "```") {
+	if strings.HasSuffix(line, ":") || strings.HasSuffix(line, "：") || strings.HasPrefix(line, "```") {
 		return ""
 	}
 	return line
@@ -96,7 +99,7 @@ func readRule(reply llm.Reply) Answer {
 	for line := range strings.Lines(afterThinking(reply.Message.Content)) {
 		switch rule := plainLine(line); {
 		case rule == "":
-		case len(strings.Fields(rule)) < 3 && len(rule) < 20 || strings.ContainsAny(rule[:1], "{[<"):
+		case words.Count(rule) < 3 && utf8.RuneCountInString(rule) < 20 || strings.ContainsAny(rule[:1], "{[<"):
 			return Answer{Fault: "the answer is not a sentence"}
 		case strings.Contains(rule, "find_guest") || strings.Contains(rule, "book_room"):
 			return Answer{Fault: "the answer copies the worked example"}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/prompts"
 )
 
@@ -39,9 +40,10 @@ func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
 		return prompts.Version{}, err
 	}
 	added := strings.Join(change.added, "\n")
-	if i := strings.IndexFunc(added, invisible); i >= 0 && !strings.ContainsFunc(b.Base.Text(), invisible) {
-		r, _ := utf8.DecodeRuneInString(added[i:])
-		return prompts.Version{}, fmt.Errorf("it adds the invisible character %U, which a reviewer could not see", r)
+	for _, r := range added {
+		if invisible(r) && !strings.ContainsRune(b.Base.Text(), r) {
+			return prompts.Version{}, fmt.Errorf("it adds the invisible character %U, which a reviewer could not see", r)
+		}
 	}
 	if copied := b.particular(added); copied != "" {
 		return prompts.Version{}, fmt.Errorf("it copies %q from the eval; state a rule that holds for other inputs too", copied)
@@ -95,18 +97,37 @@ func (c *change) add(before, after string) {
 		}
 	}
 	// Characters are counted word by word, so that a small edit to a long line is small.
-	for _, l := range prompts.Lines(wordLines(before), wordLines(after)) {
-		switch n := utf8.RuneCountInString(strings.TrimSpace(l.Text)) + 1; l.Op {
+	oldWords, oldSizes := measure(before)
+	newWords, newSizes := measure(after)
+	for _, l := range prompts.Lines(oldWords, newWords) {
+		switch l.Op {
 		case prompts.Added:
-			c.addedChars += n
+			c.addedChars += newSizes[l.New-1]
 		case prompts.Removed:
-			c.removedChars += n
+			c.removedChars += oldSizes[l.Old-1]
 		case prompts.Same:
 		}
 	}
 }
 
-func wordLines(text string) string { return strings.Join(strings.Fields(text), "\n") + "\n" }
+// measure returns the words and punctuation marks of a text, one on each line,
+// and the characters of each. A space after one counts with it.
+func measure(text string) (lines string, sizes []int) {
+	var b strings.Builder
+	pieces := words.Split(text)
+	for i, piece := range pieces {
+		if words.IsSpace(piece) {
+			continue
+		}
+		size := utf8.RuneCountInString(piece)
+		if i+1 < len(pieces) && words.IsSpace(pieces[i+1]) {
+			size++
+		}
+		b.WriteString(piece + "\n")
+		sizes = append(sizes, size)
+	}
+	return b.String(), sizes
+}
 
 func (c *change) within(l Limits) error {
 	if n := max(len(c.added), len(c.removed)); l.MaxLines > 0 && n > l.MaxLines {
