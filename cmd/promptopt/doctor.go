@@ -22,7 +22,7 @@ import (
 // is made. It reports nothing about a part that the config does not use.
 type examination func(ctx context.Context, cfg *configs.Config, report func(review.Finding))
 
-var examinations = []examination{examinePrompt, examineEvals, examineStore, examineSuites, examineModels, examineProgram, examineSandbox, examineGit, examineForge}
+var examinations = []examination{examinePrompt, examineEvals, examineStore, examineSuites, examineModels, examineJudge, examineProgram, examineSandbox, examineGit, examineForge}
 
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{

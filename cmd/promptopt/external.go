@@ -31,6 +31,7 @@ func externalAgent(c *configs.Config, home string, e llm.Endpoint) (*external.Ag
 
 // cast gives some evals their agent and their judge. If one cannot be had, start says why.
 func (r *rig) cast(o *native.Options, e llm.Endpoint) {
+	o.Vetting = vettingOf(r.cfg.Judge)
 	if r.cfg.Agent.External == nil {
 		o.Model, o.Judge = r.model(e), r.discreet(r.model(r.cfg.Judge))
 		return
@@ -66,7 +67,7 @@ func (r *rig) recorder(s command.Settings) command.Wrapper {
 type missingJudge struct{ why error }
 
 func (j missingJudge) Complete(context.Context, llm.Request) (llm.Reply, error) {
-	return llm.Reply{}, fmt.Errorf("%w: an eval needs the judge, whose %w", llm.ErrFatal, j.why)
+	return llm.Reply{}, fmt.Errorf("%w: %w", llm.ErrFatal, errNoJudge(j.why))
 }
 
 // examineProgram has an external agent answer one question, as in a trial.

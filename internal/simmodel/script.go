@@ -38,6 +38,7 @@ func Load(path string) (*Server, error) {
 //	latency: 10ms
 //	fault_rate: 0.2
 //	outage_after: 100
+//	sees_controls: true       # the rules answer a judge's controls too
 //	rules:
 //	  - when:
 //	      model: agent
@@ -53,6 +54,7 @@ func Load(path string) (*Server, error) {
 //	      - {text: Half a sen, cut: true}
 //	      - {fault: {status: 429, code: insufficient_quota, message: No credit.}}
 //	      - {text: At last., delay: 1s}
+//	  - {when: {model: judge}, pass: false, text: It was rude.}  # a ruling, with its reason
 //	  - text: Done.
 func Parse(data []byte) (*Server, error) {
 	var s script
@@ -64,21 +66,22 @@ func Parse(data []byte) (*Server, error) {
 	if len(s.Rules) == 0 || slices.Contains(s.Rules, nil) {
 		return nil, errors.New("a script needs rules, and none may be null")
 	}
-	return &Server{Behaviour: s.reply, Latency: s.Latency, FaultRate: s.FaultRate, Seed: s.Seed, OutageAfter: s.OutageAfter}, nil
+	return &Server{Behaviour: s.reply, Latency: s.Latency, FaultRate: s.FaultRate, Seed: s.Seed, OutageAfter: s.OutageAfter, SeesControls: s.SeesControls}, nil
 }
 
 type script struct {
-	Seed        uint64        `yaml:"seed"`
-	Latency     time.Duration `yaml:"latency"`
-	FaultRate   float64       `yaml:"fault_rate"`
-	OutageAfter int           `yaml:"outage_after"`
-	Rules       []*rule       `yaml:"rules"`
+	Seed         uint64        `yaml:"seed"`
+	Latency      time.Duration `yaml:"latency"`
+	FaultRate    float64       `yaml:"fault_rate"`
+	OutageAfter  int           `yaml:"outage_after"`
+	SeesControls bool          `yaml:"sees_controls"`
+	Rules        []*rule       `yaml:"rules"`
 }
 
 func (s *script) reply(req Request) Reply {
 	for i, r := range s.Rules {
 		if r.When.hold(req) && r.fires(draw(s.Seed, -1-i).Uint64()) {
-			return r.next().reply()
+			return r.next().reply(req)
 		}
 	}
 	return Reply{Fault: &Fault{Status: http.StatusBadRequest, Message: "no rule of the simulated model's script matches this call"}}
@@ -169,13 +172,17 @@ type answer struct {
 		Name string `yaml:"name"`
 		Args args   `yaml:"args"`
 	} `yaml:"calls"`
+	Pass  *bool         `yaml:"pass"`
 	Cut   bool          `yaml:"cut"`
 	Delay time.Duration `yaml:"delay"`
 	Fault *Fault        `yaml:"fault"`
 }
 
-func (a answer) reply() Reply {
+func (a answer) reply(req Request) Reply {
 	reply := Reply{Text: a.Text, Cut: a.Cut, Delay: a.Delay, Fault: a.Fault}
+	if a.Pass != nil {
+		reply.Text = Ruling(req, *a.Pass, a.Text).Text
+	}
 	for _, c := range a.Calls {
 		reply.Calls = append(reply.Calls, llm.Call{Name: c.Name, Args: c.Args.String()})
 	}

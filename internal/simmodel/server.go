@@ -29,6 +29,9 @@ type Server struct {
 	Seed uint64
 	// OutageAfter, if positive, is how many calls are served before all get 503.
 	OutageAfter int
+	// SeesControls gives the Behaviour the controls that a judge is tried on.
+	// Otherwise the server rules rightly on those by itself.
+	SeesControls bool
 	// Record keeps every request for Requests.
 	Record bool
 
@@ -128,6 +131,9 @@ func (s *Server) answer(n int, req Request) Reply {
 		if rng := draw(s.Seed, n); rng.Float64() < s.FaultRate {
 			return Reply{Fault: randomFault(rng)}
 		}
+	}
+	if reply, isControl := RuleOnControl(req); isControl && !s.SeesControls {
+		return reply
 	}
 	return s.Behaviour(req)
 }

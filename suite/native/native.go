@@ -43,6 +43,8 @@ type Options struct {
 	// Judge defaults to Model.
 	Judge         llm.Model
 	JudgeIdentity string
+	// Vetting is shared by the suites that have the same judge; nil gives this one its own.
+	Vetting *judge.Vetting
 	// MaxSteps and TimeLimit bound a trial; 0 means 20 steps and 10 minutes.
 	MaxSteps  int
 	TimeLimit time.Duration
@@ -61,6 +63,9 @@ func Load(o Options) (suite.Suite, error) {
 	if o.Judge == nil {
 		o.Judge, o.JudgeIdentity = o.Model, o.ModelIdentity
 	}
+	if o.Vetting == nil {
+		o.Vetting = judge.NewVetting(o.JudgeIdentity)
+	}
 	tools, toolsErr := loadTools(o.Dir, o.Tools, o.Prompt)
 	if o.External != nil {
 		tools = &toolset{external: o.External}
@@ -75,7 +80,7 @@ func Load(o Options) (suite.Suite, error) {
 	}
 	r := &runner{
 		agent:    agent.Agent{Model: o.Model, MaxSteps: o.MaxSteps, TimeLimit: o.TimeLimit},
-		external: o.External, redactor: o.Redactor, judge: o.Judge, tools: tools, evals: make(map[string]*eval, len(evals)),
+		external: o.External, redactor: o.Redactor, judge: o.Judge, vetting: o.Vetting, tools: tools, evals: make(map[string]*eval, len(evals)),
 	}
 	if o.Execute {
 		var err error
@@ -91,10 +96,22 @@ func Load(o Options) (suite.Suite, error) {
 	return s, nil
 }
 
+// NeedsJudge reports whether s is a suite from Load in which some eval has a rubric.
+func NeedsJudge(s suite.Suite) bool {
+	if r, ok := s.Runner.(*runner); ok {
+		for _, e := range r.evals {
+			if len(e.expect.Rubrics) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func fingerprint(e *eval, o Options) string {
 	judged := ""
 	if len(e.expect.Rubrics) > 0 {
-		judged = o.JudgeIdentity + judge.Instructions
+		judged = o.JudgeIdentity + judge.Method()
 	}
 	return digest(e.content, o.ModelIdentity, judged, fmt.Sprint(o.MaxSteps, o.TimeLimit, o.Execute))
 }

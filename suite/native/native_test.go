@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/simmodel"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
@@ -252,25 +253,30 @@ func TestFatalAndCancelledTrialsAreNotEmitted(t *testing.T) {
 }
 
 // ruling is a simulated judge that ends with the same words as the question's first or last option.
+// It gets the controls right.
 type ruling string
 
 func (r ruling) Complete(_ context.Context, req llm.Request) (llm.Reply, error) {
 	question := req.Messages[1].Content
 	reply := say("Reason: it was terse.\n" + string(r) + question[strings.LastIndex(question, "PASS-")+4:][:7])
+	if right, isControl := simmodel.RuleOnControl(simmodel.Request{Messages: req.Messages}); isControl {
+		reply = say(right.Text)
+	}
 	reply.Usage.Calls = 1
 	return reply, nil
 }
 
 func TestJudgeIsAskedLast(t *testing.T) {
+	const controls = 12
 	for _, c := range []struct {
 		reply string
 		judge ruling
 		want  []any
 	}{
 		{"no", "PASS", []any{suite.Fail, 1, `expected a reply equal to "done", but the agent said "no"`}},
-		{"done", "PASS", []any{suite.Pass, 2, ""}},
-		{"done", "FAIL", []any{suite.Fail, 2, `expected "It is kind.", but the judge ruled against it: it was terse.`}},
-		{"done", "HM", []any{suite.Error, 3}},
+		{"done", "PASS", []any{suite.Pass, 2 + controls, ""}},
+		{"done", "FAIL", []any{suite.Fail, 2 + controls, `expected "It is kind.", but the judge ruled against it: it was terse.`}},
+		{"done", "HM", []any{suite.Error, 3 + controls}},
 	} {
 		r := run(t, mustLoad(t, Options{Model: script(say(c.reply)), Judge: c.judge}, "", `{id: a, input: go, expect: [{judge: It is kind.}, {reply: done}]}`))
 		equal(t, []any{r.Outcome, r.Usage.Calls, r.Reason}[:len(c.want)], c.want)

@@ -21,6 +21,7 @@ type runner struct {
 	agent    agent.Agent
 	external *external.Agent
 	judge    llm.Model
+	vetting  *judge.Vetting
 	tools    *toolset
 	redactor *redact.Redactor
 	evals    map[string]*eval
@@ -47,7 +48,7 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, llm.ErrFatal), errors.Is(err, external.ErrSetup):
+		case errors.Is(err, llm.ErrFatal), errors.Is(err, external.ErrSetup), errors.Is(err, judge.ErrUnfit):
 			return err
 		case err != nil:
 			result.Outcome, result.Reason = suite.Error, err.Error()
@@ -97,10 +98,16 @@ func (r *runner) conclude(ctx context.Context, e *eval, w agent.Workspace, act f
 }
 
 // grade needs only what was recorded, whoever played. The judge is asked last,
-// and only while all else has passed.
+// only while all else has passed, and only once it has passed its controls.
 func (r *runner) grade(ctx context.Context, e *eval, record expect.Record, result *suite.Result) error {
-	if result.Reason = e.expect.Check(record); result.Reason != "" {
+	result.Reason = e.expect.Check(record)
+	if result.Reason != "" || len(e.expect.Rubrics) == 0 {
 		return nil
+	}
+	usage, err := r.vetting.Check(ctx, r.judge)
+	result.Usage.Add(usage)
+	if err != nil {
+		return err
 	}
 	for _, rubric := range e.expect.Rubrics {
 		ruling, err := judge.Rule(ctx, r.judge, rubric, result.Redacted(r.redactor.String).Transcript)
