@@ -13,11 +13,6 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
-// evals is the suite without its holdouts.
-func (n *night) evals() []suite.Eval {
-	return slices.DeleteFunc(slices.Clone(n.Optimizer.Evals), func(e suite.Eval) bool { return e.HoldoutOf != "" })
-}
-
 func (n *night) eval(id string) (suite.Eval, bool) {
 	i := slices.IndexFunc(n.Optimizer.Evals, func(e suite.Eval) bool { return e.ID == id })
 	if i < 0 {
@@ -60,7 +55,7 @@ func (n *night) measure(ctx context.Context) error {
 		return err
 	}
 	lacking := map[int][]suite.Eval{}
-	for _, e := range n.evals() {
+	for _, e := range n.Optimizer.Evals {
 		if lack := n.Trials - made[e.ID].N() - made[e.ID].Skip; lack > 0 {
 			lacking[lack] = append(lacking[lack], e)
 		}
@@ -73,7 +68,7 @@ func (n *night) measure(ctx context.Context) error {
 			return err
 		}
 		if out.Run.Ending != optimizer.Measured {
-			n.problem("The budget ran out before the suite had been run, which takes %s. Raise it, or lower nightly.trials.", review.Count(n.Trials*len(n.evals()), "trial"))
+			n.problem("The budget ran out before the suite had been run, which takes %s. Raise it, or lower nightly.trials.", review.Count(n.Trials*len(n.Optimizer.Evals), "trial"))
 			break
 		}
 	}
@@ -90,7 +85,7 @@ func (n *night) assess() error {
 	}
 	var faulty []string
 	n.report.Conditions = map[review.Condition]int{}
-	for _, e := range n.evals() {
+	for _, e := range n.Optimizer.Evals {
 		s := review.Assess(e.ID, trends[e.ID], green)
 		if made[e.ID].N() == 0 {
 			s = review.Assess(e.ID, nil, green)

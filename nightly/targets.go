@@ -63,6 +63,10 @@ func (n *night) targets() ([]target, error) {
 			continue
 		}
 		e, _ := n.eval(row.ID)
+		if e.HoldoutOf != "" {
+			row.Action = "not a target: it is a holdout of " + e.HoldoutOf + ", which the rewriter must not see"
+			continue
+		}
 		earlier, err := n.searches(runs, e)
 		if err != nil {
 			return nil, err
