@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -98,6 +99,9 @@ func (n *night) proceed(ctx context.Context) (err error) {
 		n.report.Commit = checkout.Head
 	}
 	if n.Project, err = n.Open(ctx, checkout); err != nil {
+		if newest {
+			err = errors.Join(err, n.Publisher.WarnUntested(ctx, checkout))
+		}
 		return err
 	}
 	defer n.Close()
@@ -112,10 +116,11 @@ func (n *night) proceed(ctx context.Context) (err error) {
 	if err := cmp.Or(n.assess(), err); err != nil {
 		return err
 	}
-	n.restack(ctx)
+	if err = n.restack(ctx, checkout); err == nil {
+		err = n.fixAll(ctx)
+	}
 	// What was proved before an outage is still worth handing over.
-	err = n.fixAll(ctx)
-	n.publish(ctx)
+	n.publish(ctx, err)
 	return err
 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/pullrequest"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -18,7 +20,7 @@ import (
 func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 	changed, err := n.Publisher.Sync(ctx)
 	if err == nil {
-		n.stack, err = n.Publisher.Stack(ctx, checkout, n.Source)
+		n.stack, err = n.Publisher.Stack(ctx, checkout, n.Source, n)
 	}
 	if errors.Is(err, optimizer.ErrInput) {
 		n.stack = nil
@@ -63,17 +65,54 @@ func (n *night) stacked() []optimizer.Attempt {
 	return n.stack.Fixes
 }
 
-func (n *night) restack(ctx context.Context) {
+// restack gates again what waits on a base that has changed. Its error is one
+// that every further run would meet.
+func (n *night) restack(ctx context.Context, checkout *git.Checkout) error {
 	if n.stack == nil {
-		return
+		return nil
 	}
-	if err := n.stack.Restack(ctx, n); err != nil {
-		n.stack = nil
-		n.problem("The open pull request could not be gated on the new base, so nothing was pushed: %v", err)
+	err := n.stack.Restack(ctx, n)
+	if err == nil {
+		return n.restackSeparate(ctx, checkout)
 	}
+	n.stack = nil
+	if stopsNight(err) {
+		return fmt.Errorf("the evidence for the fixes that wait is out of date, and they could not be gated again: %w", err)
+	}
+	n.problem("The evidence for the fixes that wait is out of date, and they could not be gated again, so nothing was pushed: %v", err)
+	return nil
 }
 
-func (n *night) publish(ctx context.Context) {
+func stopsNight(err error) bool {
+	return errors.Is(err, optimizer.ErrOutage) || errors.Is(err, optimizer.ErrDeadGuards)
+}
+
+// restackSeparate brings up to date the requests that hold one fix alone.
+func (n *night) restackSeparate(ctx context.Context, checkout *git.Checkout) error {
+	publishers, err := n.Publisher.Separates()
+	for _, p := range publishers {
+		s, err := p.Stack(ctx, checkout, n.Source, n)
+		var r pullrequest.Result
+		if err == nil && s.Stale() {
+			r, err = p.Publish(ctx, s, n)
+		}
+		switch {
+		case stopsNight(err):
+			return err
+		case err != nil:
+			n.problem("The separate request for %s could not be brought up to date: %v", p.Separate, err)
+		case r.Summary != "":
+			n.note("%s", strings.Join(append([]string{strings.TrimSuffix(r.Summary, ".") + "."}, r.Notes...), " "))
+		}
+		if r.Action == pullrequest.Withdrawn {
+			delete(n.stack.Apart, p.Separate)
+		}
+	}
+	return err
+}
+
+// publish is given the error that ended the fixing, if one did.
+func (n *night) publish(ctx context.Context, stopped error) {
 	if n.stack == nil || ctx.Err() != nil {
 		return
 	}
@@ -82,6 +121,8 @@ func (n *night) publish(ctx context.Context) {
 		n.note("%s", note)
 	}
 	switch {
+	case stopsNight(err) && stopsNight(stopped):
+		n.note("The fixes are stored, and the next night tries to publish them.")
 	case err != nil:
 		n.problem("The fixes are stored, but could not be published; the next night tries again: %v", err)
 	case r.Branch != "":
@@ -92,6 +133,12 @@ func (n *night) publish(ctx context.Context) {
 			n.report.Evals[i].Action += "; left out of the pull request, since the whole was not shown to hold with it"
 		}
 	}
+}
+
+// Setup is for pullrequest.Gate.
+func (n *night) Setup(earlier optimizer.Attempt) string {
+	defer review.KeepGoal(n.Optimizer, earlier)()
+	return n.Optimizer.Setup()
 }
 
 // Regate is for pullrequest.Gate. An eroded eval's fix keeps its higher goal.

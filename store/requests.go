@@ -41,8 +41,13 @@ type Request struct {
 	Intent *Push `json:"intent,omitempty"`
 	// Own lists the tips below which no person has a commit on the branch.
 	Own []string `json:"own,omitempty"`
-	// Described is the commit that the request's body was written for.
+	// Described is the commit whose evidence the request's body gives.
 	Described string `json:"described,omitempty"`
+	// Warning, unless empty, says why the evidence is out of date, and the body
+	// gives it instead. Settled names the conditions under which gating the fixes
+	// again has had its answer, so that it is not paid for twice.
+	Warning string `json:"warning,omitempty"`
+	Settled string `json:"settled,omitempty"`
 
 	// Comments are those of people with write access, oldest first.
 	Comments []Comment `json:"comments,omitempty"`
@@ -68,6 +73,9 @@ type RequestFix struct {
 	Base    string       `json:"base"`
 	Version string       `json:"version"`
 	Edits   []EditRecord `json:"edits,omitempty"`
+	// Setup and Green are the attempt's, for a store that does not have it.
+	Setup string  `json:"setup,omitempty"`
+	Green float64 `json:"green,omitempty"`
 }
 
 // An EditRecord is a prompts.Edit as it is stored.

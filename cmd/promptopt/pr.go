@@ -30,8 +30,9 @@ func (a *app) prCommand() *cobra.Command {
 		Short: "Open a pull request for a proposal",
 		Long: `Commits a proposal, by default the latest, on a branch off the base branch, and
 opens a pull request with its evidence, or adds it to the one that is open. If it
-was accepted on another prompt or other evals, it goes through the gate again
-first. Your files, index and current branch stay as they are.`,
+was accepted on another prompt, or with other evals or settings, it goes through
+the gate again first, as do the fixes that wait in the request.
+Your files, index and current branch stay as they are.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeVersions,
 		Annotations:       map[string]string{resumes: "yes"},
@@ -50,7 +51,7 @@ func (a *app) pr(ctx context.Context, id string, f prFlags) error {
 	if err != nil {
 		return err
 	}
-	proposal, err := work.proposal(id, false)
+	proposal, err := work.proposalToRequest(id)
 	if err != nil {
 		return err
 	}
@@ -66,6 +67,24 @@ func (a *app) pr(ctx context.Context, id string, f prFlags) error {
 		p.Separate = proposal.Target
 	}
 	return a.publish(ctx, work, p, f.yes, func(*desk) (string, error) { return proposal.Target, nil }, find)
+}
+
+// proposalToRequest also takes one that the gate has since doubted, if it waits
+// in a request: that request must still be brought up to date. It comes without
+// its setup, so that it goes nowhere else without the gate.
+func (p *project) proposalToRequest(id string) (optimizer.Attempt, error) {
+	proposal, refusal := p.proposal(id, false)
+	if !errors.Is(refusal, optimizer.ErrInput) {
+		return proposal, refusal
+	}
+	proposals, proposalsErr := p.store.Proposals(0)
+	requests, requestsErr := p.store.RequestsByVersion()
+	i := slices.IndexFunc(proposals, func(a optimizer.Attempt) bool { return strings.HasPrefix(a.Candidate, id) })
+	if i < 0 || !requests[proposals[i].Candidate].Live() {
+		return proposal, errors.Join(refusal, proposalsErr, requestsErr)
+	}
+	proposals[i].Setup = ""
+	return proposals[i], nil
 }
 
 // fixToRequest searches on the prompt and evals that the request will be merged

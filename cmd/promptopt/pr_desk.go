@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/promptopt/promptopt/internal/git"
@@ -29,17 +30,17 @@ type desk struct {
 func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publisher, base *git.Checkout, yes bool) (*desk, error) {
 	project, err := a.baseProject(work, p, base)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, p.WarnUntested(ctx, base))
 	}
 	d := &desk{app: a, project: project, yes: yes}
-	if d.stack, err = p.Stack(ctx, base, d.project.source); err != nil {
-		return nil, err
-	}
 	if err = needFiles(base, project.cfg); err == nil {
 		d.rig, err = d.project.rig()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("on %s: %w", p.Ref(p.Into), err)
+		return nil, errors.Join(fmt.Errorf("on %s: %w", p.Ref(p.Into), err), p.WarnUntested(ctx, base))
+	}
+	if d.stack, err = p.Stack(ctx, base, d.project.source, d); err != nil {
+		return nil, err
 	}
 	d.rig.Journal = d.stack.Journal()
 	return d, nil
@@ -56,7 +57,7 @@ func (d *desk) stackUp(ctx context.Context, target string, find func(*desk) (opt
 		if err := d.rig.verify(ctx, s.Base, ""); err != nil {
 			return err
 		}
-		d.app.err.Note(fmt.Sprintf("The prompt has changed on %s, so the edits that wait on %s go through the gate again.", s.Request.Into, s.Request.Branch))
+		d.app.err.Note(fmt.Sprintf("%s, so the edits that wait on %s go through the gate again.", s.Change(), s.Request.Branch))
 	}
 	if err := s.Restack(ctx, d); err != nil || s.Held != "" || s.Fixed(target) {
 		return err
@@ -99,6 +100,11 @@ func (d *desk) carry(ctx context.Context, proposal optimizer.Attempt) (none opti
 	}
 	d.app.err.Note(fmt.Sprintf("%s was accepted on another prompt, or with other evals or settings, so its edit goes through the gate again.", proposal.Candidate))
 	return d.regate(ctx, top, proposal, &d.report)
+}
+
+func (d *desk) Setup(earlier optimizer.Attempt) string {
+	defer review.KeepGoal(d.rig.Optimizer, earlier)()
+	return d.rig.Setup()
 }
 
 func (d *desk) Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error) {

@@ -248,7 +248,7 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 // so no store takes them for declined.
 func (p *Publisher) farewell(s *Stack) string {
 	w := &page{room: forge.BodyLimit / 4, hide: p.Redactor}
-	w.para("promptopt has withdrawn this pull request. The prompt changed on %s, and none of these edits stands on the new text.", w.code(s.Request.Into))
+	w.para("promptopt has withdrawn this pull request. None of its edits stands on %s as that is now.", w.code(s.Request.Into))
 	w.quote(strings.Join(s.notes, "\n"))
 	return w.String() + p.mark(nil)
 }

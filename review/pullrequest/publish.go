@@ -70,6 +70,8 @@ func (p *Publisher) Publish(ctx context.Context, s *Stack, g Gate) (Result, erro
 		result.Summary = "Pushed the branch " + r.Branch + " to " + p.Remote
 	case action == Branched:
 		result.Summary = "Committed to the local branch " + r.Branch
+	case action == Withdrawn && r.Number == 0:
+		result.Summary, result.Targets = "Withdrew the branch "+r.Branch+"; do not merge it", nil
 	case action == Withdrawn:
 		result.Summary, result.Targets = "Withdrew "+name(r), nil
 	case r.Branch != "":
@@ -89,11 +91,12 @@ func targets(fixes []store.RequestFix) []string {
 }
 
 func (p *Publisher) publish(ctx context.Context, s *Stack, g Gate) (Action, error) {
-	if err := s.Restack(ctx, g); err != nil || s.Held != "" {
+	if err := s.Restack(ctx, g); err != nil {
 		return Nothing, err
 	}
 	check, err := s.vouch(ctx, g)
-	if r := s.Request; err != nil || s.Held != "" || s.published() && (p.Forge == nil || r.Described == r.Commit) {
+	r, held := s.Request, s.Held != ""
+	if err != nil || held && !s.outdated || !held && s.published() && (p.Forge == nil || r.Described == r.Commit) {
 		return Nothing, err
 	}
 	release, err := p.lock(ctx)
@@ -103,6 +106,9 @@ func (p *Publisher) publish(ctx context.Context, s *Stack, g Gate) (Action, erro
 	defer release()
 	if err := p.refresh(ctx, s); err != nil {
 		return Nothing, err
+	}
+	if held {
+		return Nothing, p.warnOf(ctx, s)
 	}
 	if len(s.Fixes) == 0 {
 		return Withdrawn, p.withdraw(ctx, s)
@@ -151,7 +157,7 @@ func (p *Publisher) push(ctx context.Context, s *Stack, check string) error {
 		return err
 	}
 	own, from := true, 0
-	if tip != "" && !s.rebuilt {
+	if tip != "" && !s.rebuilt() {
 		if c, err = p.Repo.Checkout(ctx, tip); err != nil {
 			return err
 		}
@@ -177,10 +183,13 @@ func (p *Publisher) push(ctx context.Context, s *Stack, check string) error {
 	if err := p.Store.PutRequest(*r); err != nil {
 		return err
 	}
-	if err := p.Host.Move(ctx, r.Branch, tip, c.Head); err != nil {
-		return fmt.Errorf("cannot push %s: %w", r.Branch, err)
+	if c.Head != tip {
+		if err := p.Host.Move(ctx, r.Branch, tip, c.Head); err != nil {
+			return fmt.Errorf("cannot push %s: %w", r.Branch, err)
+		}
 	}
-	r.Push, r.Intent, s.rebuilt = *r.Intent, nil, false
+	r.Push, r.Intent, r.Settled = *r.Intent, nil, ""
+	s.outdated, s.regated = false, false
 	return p.Store.PutRequest(*r)
 }
 
@@ -192,7 +201,7 @@ func (p *Publisher) claim(ctx context.Context, s *Stack) (tip string, err error)
 	if tip, err = p.Host.Tip(ctx, s.Request.Branch); err != nil {
 		return "", err
 	}
-	if s.rebuilt && !slices.Contains(s.Request.Own, tip) {
+	if s.rebuilt() && !slices.Contains(s.Request.Own, tip) {
 		return "", fmt.Errorf("a reviewer changed %s meanwhile, so %w", name(s.Request), ErrMoved)
 	}
 	if why, err := p.obstacle(ctx, s, tip); err != nil || why == "" {
@@ -260,6 +269,11 @@ func (p *Publisher) describe(ctx context.Context, s *Stack) (Action, error) {
 	r := &s.Request
 	body, err := p.body(s)
 	if err != nil {
+		return Nothing, err
+	}
+	// Whether or not the forge answers, the body may no longer be the warning.
+	r.Warning, r.Settled = "", ""
+	if err := p.Store.PutRequest(*r); err != nil {
 		return Nothing, err
 	}
 	action := Updated

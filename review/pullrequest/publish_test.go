@@ -38,6 +38,9 @@ type world struct {
 	runs   int
 	// spent makes the gate run out of budget.
 	spent bool
+	// setup is the base's. Under it, fates has how the runs for some targets end, with "" for the whole.
+	setup string
+	fates map[string]optimizer.Ending
 }
 
 func newWorld(t *testing.T) *world {
@@ -79,7 +82,7 @@ func (w *world) stack() *Stack {
 	must(w.Sync(w.t.Context()))
 	base := must(w.Checkout(w.t.Context()))
 	defer base.Close()
-	return must(w.Stack(w.t.Context(), base, prompts.NewSource([]prompts.Spec{{File: "system.md"}})))
+	return must(w.Stack(w.t.Context(), base, prompts.NewSource([]prompts.Spec{{File: "system.md"}}), w))
 }
 
 func (w *world) add(s *Stack, target string) *Stack {
@@ -91,6 +94,8 @@ func (w *world) add(s *Stack, target string) *Stack {
 }
 
 func (w *world) publish(s *Stack) (Result, error) { return w.Publish(w.t.Context(), s, w) }
+
+func (w *world) Setup(optimizer.Attempt) string { return w.setup }
 
 func (w *world) Regate(_ context.Context, base prompts.Version, a optimizer.Attempt) (optimizer.Outcome, error) {
 	return w.accept(optimizer.Run{Kind: optimizer.KindFix, Ending: optimizer.Fixed}, base, must(base.Apply(a.Edits)), a)
@@ -105,6 +110,14 @@ func (w *world) accept(run optimizer.Run, base, v prompts.Version, a optimizer.A
 		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Unsettled}}, nil
 	}
 	w.runs++
+	if ending, ok := w.fates[a.Target]; ok {
+		a.Report, a.Reason = gate.Report{Verdict: gate.Rejected}, "g fell"
+		if ending == optimizer.Unsettled {
+			a.Report = gate.Report{Cause: gate.TooClose}
+		}
+		return optimizer.Outcome{Run: optimizer.Run{Ending: ending}, Attempts: []optimizer.Attempt{a}}, nil
+	}
+	a.Setup = w.setup
 	run.ID, run.Base, run.Candidate = fmt.Sprintf("r%07d", w.runs), base.ID, v.ID
 	a.Run, a.N, a.Base, a.Candidate, a.At = run.ID, 1, base.ID, v.ID, time.Now()
 	a.Report = gate.Report{Verdict: gate.Accepted, Evals: []gate.Measure{{ID: a.Target, Target: true}}}

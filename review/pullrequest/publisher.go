@@ -5,8 +5,8 @@
 //
 //	p.Sync            learn what people did with earlier requests
 //	p.Checkout        get the newest base branch
-//	p.Stack           find the fixes that already wait on top of it
-//	s.Restack         gate them again, if the base's prompt has changed
+//	p.Stack           find the fixes that already wait, and take back evidence that is out of date
+//	s.Restack         gate them again, if the base's prompt or setup has changed
 //	s.Add             for each proposal that was found on s.Top()
 //	p.Publish         always, since it also finishes what a crash cut short
 //
@@ -115,4 +115,21 @@ func (p *Publisher) promptAt(ctx context.Context, commit string, source *prompts
 	defer c.Close()
 	v, _ := read(c, source)
 	return v.ID, nil
+}
+
+// of returns the publisher that keeps a request.
+func (p Publisher) of(r store.Request) *Publisher {
+	p.Separate = r.Separate
+	return &p
+}
+
+// Separates returns a publisher for each fix that waits in a request of its own.
+func (p *Publisher) Separates() (publishers []*Publisher, err error) {
+	all, err := p.Store.Requests()
+	for _, r := range all {
+		if r.Live() && r.Into == p.Into && r.Separate != "" && !r.Foreign {
+			publishers = append(publishers, p.of(r))
+		}
+	}
+	return publishers, err
 }

@@ -23,6 +23,8 @@ func inputErrorf(format string, args ...any) error { return inputError{fmt.Error
 
 // A Gate runs trials on the base branch's evals.
 type Gate interface {
+	// Setup is the Optimizer.Setup that Regate would give an earlier attempt.
+	Setup(earlier optimizer.Attempt) string
 	// Regate is Optimizer.Regate, for the earlier attempt's target. An
 	// optimizer.ErrInput means that the edit or its target no longer fits.
 	Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error)
@@ -46,15 +48,23 @@ type Stack struct {
 	source *prompts.Source
 	// versions has the candidate of each fix.
 	versions []prompts.Version
-	// stale are the request's fixes, while they are still evidence about another base.
+	// stale are the request's fixes, while they are still evidence about another prompt or setup.
 	stale []optimizer.Attempt
-	// rebuilt reports that the branch's commits are to be replaced.
-	rebuilt bool
-	notes   []string
+	// outdated reports that the request had such fixes, and regated that their evidence is to be replaced.
+	outdated, regated bool
+	// pinned reports a reviewer's commits on the branch, which is then never rebuilt.
+	pinned bool
+	// conditions names all that gating again depends on. settled reports that the
+	// stack is Held by an answer which more trials under them would not change.
+	conditions string
+	settled    bool
+	notes      []string
 }
 
-// Stack returns what waits on top of the prompt that source reads in a checkout of the base.
-func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *prompts.Source) (*Stack, error) {
+// Stack returns what waits on top of the prompt that source reads in a checkout
+// of the base. Each request whose evidence is about another prompt or setup is
+// made to say so at once, as gating it again may take hours or never end.
+func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *prompts.Source, g Gate) (*Stack, error) {
 	v, err := read(base, source)
 	if err != nil {
 		return nil, err
@@ -66,6 +76,9 @@ func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *promp
 	defer release()
 	s := &Stack{Base: v, store: p.Store, source: source}
 	if s.Apart, err = p.apart(); err != nil {
+		return nil, err
+	}
+	if err := p.warnOthers(ctx, base, v, g); err != nil {
 		return nil, err
 	}
 	r, err := p.waiting()
@@ -86,12 +99,17 @@ func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *promp
 	if err := p.settle(&r, p.fate(ctx, r, tip, base.Head, v)); err != nil || !r.Live() {
 		return s, err
 	}
-	s.Request = r
-	if err := s.load(); err != nil {
+	s.Request, s.pinned = r, !slices.Contains(r.Own, tip)
+	if err := s.load(g); err != nil {
 		return nil, err
 	}
-	s.Held, err = p.obstacle(ctx, s, tip)
-	return s, err
+	if s.Held, err = p.obstacle(ctx, s, tip); err != nil || !s.outdated {
+		return s, err
+	}
+	if s.Held == "" && r.Settled == s.conditions {
+		s.Held, s.settled = r.Warning, true
+	}
+	return s, p.warnOf(ctx, s)
 }
 
 // waiting returns the request that fixes are stacked on, or else the zero one.
@@ -144,7 +162,7 @@ func (p *Publisher) obstacle(ctx context.Context, s *Stack, tip string) (string,
 		return fmt.Sprintf("The branch of %s has been deleted.", name(r)), nil
 	case slices.Contains(r.Own, tip):
 		return "", nil
-	case s.Stale():
+	case s.moved():
 		return fmt.Sprintf("The prompt has changed on %s, but %s has a reviewer's commits, so it is not rebuilt.", r.Into, name(r)), nil
 	}
 	if id, err := p.promptAt(ctx, tip, s.source); err != nil || id == top(r) {
@@ -156,23 +174,50 @@ func (p *Publisher) obstacle(ctx context.Context, s *Stack, tip string) (string,
 func name(r store.Request) string { return cmp.Or(r.URL, r.Branch) }
 
 // load reads the attempts behind the request's fixes.
-func (s *Stack) load() error {
-	for _, f := range s.Request.Fixes {
-		attempts, err := s.store.Attempts(f.Run)
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(attempts, func(a optimizer.Attempt) bool { return a.N == f.N })
-		if i < 0 {
-			return fmt.Errorf("attempt %d of run %s is %w", f.N, f.Run, store.ErrNotFound)
-		}
-		if s.Request.Fixes[0].Base != s.Base.ID {
-			s.stale = append(s.stale, attempts[i])
-		} else if err := s.push(attempts[i]); err != nil {
+func (s *Stack) load(g Gate) error {
+	attempts, err := attemptsOf(s.store, s.Request)
+	if err != nil {
+		return err
+	}
+	n := standing(attempts, s.Base, g)
+	for _, a := range attempts[:n] {
+		if err := s.push(a); err != nil {
 			return err
 		}
 	}
+	s.stale, s.outdated = attempts[n:], n < len(attempts)
+	s.conditions = fmt.Sprint(s.Base.ID, " ", g.Setup(optimizer.Attempt{}), " ", s.pinned)
 	return nil
+}
+
+func attemptsOf(s *store.Store, r store.Request) (found []optimizer.Attempt, err error) {
+	for _, f := range r.Fixes {
+		attempts, err := s.Attempts(f.Run)
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(attempts, func(a optimizer.Attempt) bool { return a.N == f.N })
+		if i < 0 {
+			return nil, fmt.Errorf("attempt %d of run %s is %w", f.N, f.Run, store.ErrNotFound)
+		}
+		found = append(found, attempts[i])
+	}
+	return found, nil
+}
+
+// standing counts the first of a request's fixes that are evidence about the base as it is.
+func standing(fixes []optimizer.Attempt, base prompts.Version, g Gate) int {
+	for i, a := range fixes {
+		if fixes[0].Base != base.ID || a.Setup != g.Setup(a) {
+			return i
+		}
+	}
+	return len(fixes)
+}
+
+// moved reports that the base's prompt is not the one that the request's commits edit.
+func (s *Stack) moved() bool {
+	return len(s.Request.Fixes) > 0 && s.Request.Fixes[0].Base != s.Base.ID
 }
 
 func (s *Stack) push(a optimizer.Attempt) error {
@@ -219,15 +264,24 @@ func (j journal) Write(e optimizer.Entry) error {
 	return j.Store.Write(e)
 }
 
-// Restack gates the request's fixes again if the base's prompt has changed, and
-// drops those that fail. If the budget ends first, the stack is Held.
+// Change says what makes the stack Stale.
+func (s *Stack) Change() string {
+	if s.moved() {
+		return "The prompt has changed on " + s.Request.Into
+	}
+	return "The evals, model, tools, code or gate settings have changed on " + s.Request.Into
+}
+
+// Restack gates the request's fixes again if they are Stale, and drops those
+// that fail. The stack is Held if there is no answer, or if dropping a fix would
+// take a reviewer's commits with it.
 func (s *Stack) Restack(ctx context.Context, g Gate) error {
 	for s.Held == "" && s.Stale() {
 		a := s.stale[0]
 		out, err := g.Regate(ctx, s.Top(), a)
 		switch {
 		case errors.Is(err, optimizer.ErrInput):
-			s.note("The fix of %s was dropped: %v.", a.Target, err)
+			s.drop(a, err.Error())
 		case err != nil:
 			return err
 		case out.Run.Ending == optimizer.Fixed:
@@ -235,20 +289,33 @@ func (s *Stack) Restack(ctx context.Context, g Gate) error {
 				return err
 			}
 		case out.Run.Ending == optimizer.AlreadyGreen:
-			s.note("The fix of %s was dropped: it is green without it now.", a.Target)
+			s.drop(a, "it is green without it now")
 		case cutShort(out):
 			s.holdUnfinished()
-			return nil
+		case out.Run.Ending == optimizer.Unsettled && !s.moved():
+			s.holdSettled("the fix of %s is now %s, so its evidence is out of date. Close it to make room for other fixes", a.Target, verdict(out))
 		default:
-			s.note("The fix of %s was dropped: on the new prompt it is %s.", a.Target, verdict(out))
+			s.drop(a, "it is now "+verdict(out))
 		}
-		s.stale, s.rebuilt = s.stale[1:], true
+		s.stale, s.regated = s.stale[1:], true
 	}
 	return nil
 }
 
+func (s *Stack) drop(fix optimizer.Attempt, why string) {
+	if s.pinned {
+		s.holdSettled("the fix of %s no longer stands: %s. A reviewer's commits keep the branch from being rebuilt", fix.Target, why)
+		return
+	}
+	s.note("The fix of %s was dropped: %s.", fix.Target, why)
+}
+
+func (s *Stack) holdSettled(format string, args ...any) {
+	s.Held, s.settled = fmt.Sprintf("%s, and in %s %s.", s.Change(), name(s.Request), fmt.Sprintf(format, args...)), true
+}
+
 func (s *Stack) holdUnfinished() {
-	s.Held = fmt.Sprintf("The prompt has changed on %s, and the budget ended before the fixes in %s were gated again.", s.Request.Into, name(s.Request))
+	s.Held = fmt.Sprintf("%s, and the evidence in %s is out of date: the budget ended, or trials met errors, before its fixes were gated again.", s.Change(), name(s.Request))
 }
 
 // cutShort reports a run that would go on if it were started again.
@@ -297,12 +364,15 @@ func (s *Stack) Add(out optimizer.Outcome) error {
 }
 
 // published reports that the branch has just these fixes already.
-func (s *Stack) published() bool { return !s.rebuilt && len(s.Fixes) == len(s.Request.Fixes) }
+func (s *Stack) published() bool { return !s.regated && len(s.Fixes) == len(s.Request.Fixes) }
+
+// rebuilt reports that the branch's commits are to be replaced.
+func (s *Stack) rebuilt() bool { return s.regated && !s.pinned }
 
 // vouch gates several fixes together against the base, and returns the run that
 // did. While the whole does not hold, it drops the newest fix.
 func (s *Stack) vouch(ctx context.Context, g Gate) (run string, err error) {
-	for len(s.Fixes) > 1 && !s.published() {
+	for len(s.Fixes) > 1 && !s.published() && s.Held == "" {
 		last := len(s.Fixes) - 1
 		out, err := s.rejected(s.Fixes[last])
 		if err == nil && len(out.Attempts) == 0 {
@@ -313,12 +383,14 @@ func (s *Stack) vouch(ctx context.Context, g Gate) (run string, err error) {
 			return "", err
 		case out.Run.Ending == optimizer.Held:
 			return out.Run.ID, nil
-		case s.rebuilt && cutShort(out):
+		case s.regated && cutShort(out):
 			s.holdUnfinished()
-			return "", nil
+		case s.pinned && last < len(s.Request.Fixes):
+			s.drop(s.Fixes[last], "with it, the whole is "+verdict(out))
+		default:
+			s.leaveOut(s.Fixes[last], out)
+			s.Fixes, s.versions = s.Fixes[:last], s.versions[:last]
 		}
-		s.leaveOut(s.Fixes[last], out)
-		s.Fixes, s.versions = s.Fixes[:last], s.versions[:last]
 	}
 	return "", nil
 }

@@ -201,7 +201,7 @@ func editsOf(f store.RequestFix) []prompts.Edit {
 func recordsOf(attempts []optimizer.Attempt) []store.RequestFix {
 	var fixes []store.RequestFix
 	for _, a := range attempts {
-		f := store.RequestFix{Run: a.Run, N: a.N, Target: a.Target, Base: a.Base, Version: a.Candidate}
+		f := store.RequestFix{Run: a.Run, N: a.N, Target: a.Target, Base: a.Base, Version: a.Candidate, Setup: a.Setup, Green: a.Report.Settings.Green}
 		for _, e := range a.Edits {
 			f.Edits = append(f.Edits, store.EditRecord(e))
 		}
