@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/promptopt/promptopt/configs"
@@ -29,8 +30,9 @@ func externalAgent(c *configs.Config, home string, e llm.Endpoint) (*external.Ag
 	})
 }
 
-// cast gives some evals their agent and their judge. If one cannot be had, start says why.
+// cast gives some evals their config, their agent and their judge. If one cannot be had, start says why.
 func (r *rig) cast(o *native.Options, e llm.Endpoint) {
+	o.Config = filepath.Base(r.cfg.Path)
 	o.Vetting = vettingOf(r.cfg.Judge)
 	if r.cfg.Agent.External == nil {
 		o.Model, o.Judge = r.model(e), r.discreet(r.model(r.cfg.Judge))

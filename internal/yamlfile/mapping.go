@@ -36,15 +36,20 @@ func (n Node) Fields(known ...string) (map[string]Node, error) {
 	fields := make(map[string]Node, len(pairs))
 	for _, p := range pairs {
 		if !slices.Contains(known, p.Key) {
-			hint := suggest.Hint(p.Key, known)
-			if hint == "" {
-				hint = "; the keys here are " + strings.Join(known, ", ")
-			}
-			return nil, p.Value.Errorf("unknown key %q%s", p.Key, hint)
+			return nil, p.Unknown(known)
 		}
 		fields[p.Key] = p.Value
 	}
 	return fields, nil
+}
+
+// Unknown returns the error that p's key is none of the known ones.
+func (p Pair) Unknown(known []string) error {
+	hint := suggest.Hint(p.Key, known)
+	if hint == "" {
+		hint = "; the keys here are " + strings.Join(known, ", ")
+	}
+	return p.Value.Errorf("unknown key %q%s", p.Key, hint)
 }
 
 // Get returns the value of a key, or the zero Node when n is no mapping or lacks it.

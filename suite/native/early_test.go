@@ -46,7 +46,7 @@ func TestEndingEarlyNeverChangesTheOutcome(t *testing.T) {
 			equal(t, f.Value.Set(value), nil)
 		}
 	}
-	tools, _ := loadTools("", yamlfile.Node{}, prompt)
+	tools, _, _ := loadTools(Options{Tools: yamlfile.Node{}})
 	r := mustLoad(t, Options{}, "", `{id: a, input: go, expect: {reply: x}}`).Runner.(*runner)
 	early := map[bool]int{}
 	rapid.Check(t, func(rt *rapid.T) {

@@ -32,8 +32,8 @@ type eval struct {
 // scenarioKeys are the keys that decide a trial, which a holdout may override.
 var scenarioKeys = []string{"input", "files", "answers", "results", "expect"}
 
-func loadEvals(dir string, n yamlfile.Node, tools *toolset) ([]*eval, error) {
-	nodes, err := readEvalFiles(dir, n, tools.files)
+func loadEvals(dir string, n yamlfile.Node, tools *toolset, skipped []string) ([]*eval, error) {
+	nodes, err := readEvalFiles(dir, n, skipped)
 	errs := []error{err}
 	var evals []*eval
 	seen := map[string]yamlfile.Node{}
@@ -55,20 +55,18 @@ func loadEvals(dir string, n yamlfile.Node, tools *toolset) ([]*eval, error) {
 	return evals, errors.Join(errs...)
 }
 
-// readEvalFiles reads each file once, but for the config and the tools files,
-// which may share a folder with evals.
-func readEvalFiles(dir string, n yamlfile.Node, toolFiles []string) ([]yamlfile.Node, error) {
+// readEvalFiles reads each file once, but for the skipped ones: the config and
+// the tools files, which may share a folder with evals.
+func readEvalFiles(dir string, n yamlfile.Node, skipped []string) ([]yamlfile.Node, error) {
 	var nodes []yamlfile.Node
 	var errs []error
-	done := map[string]bool{"promptopt.yaml": true}
-	for _, name := range toolFiles {
-		done[name] = true
-	}
+	done := map[string]bool{}
 	for _, item := range n.List() {
 		paths, err := findFiles(dir, item)
 		errs = append(errs, err)
 		for _, path := range paths {
-			if name := relative(dir, path); !done[name] {
+			name := relative(dir, path)
+			if !done[name] && !slices.ContainsFunc(skipped, func(other string) bool { return sameFile(dir, name, other) }) {
 				file, err := yamlfile.Read(path, name)
 				done[name], nodes, errs = true, append(nodes, file.List()...), append(errs, err)
 			}

@@ -29,6 +29,14 @@ func relative(dir, path string) string {
 	return filepath.ToSlash(path)
 }
 
+// sameFile reports whether two paths in the config lead to one file.
+func sameFile(dir, a, b string) bool {
+	a, b = resolve(dir, a), resolve(dir, b)
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
 func isDataFile(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }

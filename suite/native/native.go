@@ -33,6 +33,8 @@ const (
 type Options struct {
 	// Dir is the folder of the config, which paths are relative to.
 	Dir string
+	// Config is the name of its file there. It defaults to the file that Evals stands in.
+	Config string
 	// Evals and Tools are the config's `evals` and `agent.tools`.
 	Evals, Tools yamlfile.Node
 	// Prompt is any version. The descriptions among its parts are left out of fingerprints.
@@ -66,16 +68,17 @@ func Load(o Options) (suite.Suite, error) {
 	if o.Vetting == nil {
 		o.Vetting = judge.NewVetting(o.JudgeIdentity)
 	}
-	tools, toolsErr := loadTools(o.Dir, o.Tools, o.Prompt)
+	o.Config = cmp.Or(o.Config, o.Evals.File())
+	tools, ownFiles, toolsErr := loadTools(o)
 	if o.External != nil {
 		tools = &toolset{external: o.External}
 		o.ModelIdentity += o.External.Identity()
 	}
-	evals, evalsErr := loadEvals(o.Dir, o.Evals, tools)
+	evals, evalsErr := loadEvals(o.Dir, o.Evals, tools, ownFiles)
 	if err := errors.Join(toolsErr, evalsErr); err != nil {
 		return suite.Suite{}, firstErrors(err)
 	}
-	if _, _, err := tools.describe(tools.tools, o.Prompt); err != nil {
+	if _, _, err := tools.descriptions.describe(tools.tools, o.Prompt); err != nil {
 		return suite.Suite{}, err
 	}
 	r := &runner{

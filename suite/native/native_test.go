@@ -302,7 +302,7 @@ func TestToolDescriptionAsPromptPart(t *testing.T) {
 			config, _ := yamlfile.Read(filepath.Join(dir, "promptopt.yaml"), "promptopt.yaml")
 			v, err := prompts.NewSource(append(specs, prompts.Spec{File: "system.md"})).Read(dir)
 			equal(t, err, nil)
-			s, err := Load(Options{Dir: dir, Evals: yamlfile.Literal("evals", "e.yaml"), Tools: config.Get("agent").Get("tools"), Model: m, Prompt: v})
+			s, err := Load(Options{Dir: dir, Config: "promptopt.yaml", Evals: yamlfile.Literal("evals", "e.yaml"), Tools: config.Get("agent").Get("tools"), Model: m, Prompt: v})
 			return s, v, err
 		}
 		spec := prompts.Spec{File: c.file, Key: c.key}

@@ -66,7 +66,7 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 // scenario joins an eval and a version.
 func (r *runner) scenario(e *eval, v prompts.Version) (s agent.Scenario, err error) {
 	s = agent.Scenario{Input: e.input, Answers: e.answers, Settled: e.expect.Settled}
-	s.Tools, s.System, err = r.tools.describe(e.tools, v)
+	s.Tools, s.System, err = r.tools.descriptions.describe(e.tools, v)
 	return s, err
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/promptopt/promptopt/internal/suggest"
 	"github.com/promptopt/promptopt/internal/yamlfile"
-	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite/agent"
 	"github.com/promptopt/promptopt/suite/expect"
 	"github.com/promptopt/promptopt/suite/external"
@@ -20,84 +19,89 @@ type toolset struct {
 	tools []agent.Tool
 	// params is nil after a mistake in the tools, so that evals are not blamed for it.
 	params expect.Tools
-	// files names the files that declare tools.
-	files []string
 	// content is a hash of all in the tools that decides a trial, less what the prompt holds.
-	content string
-	// described gives the index of a tool by the name that its description would have as a part of the prompt.
-	described map[string]int
-	prompt    prompts.Version
+	content      string
+	descriptions descriptions
 	// withFiles stands in for an eval that has files, when the config lists no tools.
 	withFiles *toolset
 	// external is set when the agent is a program, whose tools are its own.
 	external *external.Agent
 }
 
-func loadTools(dir string, n yamlfile.Node, prompt prompts.Version) (*toolset, error) {
-	set := &toolset{params: expect.Tools{}, described: map[string]int{}, prompt: prompt}
-	if n.IsEmpty() {
+// loadTools reads the tools of o. The config and the tools files are its own files.
+func loadTools(o Options) (_ *toolset, ownFiles []string, _ error) {
+	set := &toolset{params: expect.Tools{}}
+	if o.Tools.IsEmpty() {
 		set.withFiles = &toolset{params: expect.Tools{}}
 		for _, tool := range agent.Ready() {
 			set.withFiles.add(tool, tool.Description)
 		}
 	}
-	var errs []error
-	for _, item := range n.List() {
-		if name, _ := item.Text(); isDataFile(name) {
-			errs = append(errs, set.readFile(dir, name, item))
-		} else {
-			errs = append(errs, set.read(item, inlineTools, n.IsList()))
-		}
+	declared, ownFiles, err := findTools(o)
+	set.descriptions = descriptions{dir: o.Dir, files: ownFiles, tools: declared}
+	for i, d := range declared {
+		err = errors.Join(err, set.read(d, set.descriptions.holds(o.Prompt, i)))
 	}
-	err := errors.Join(errs...)
 	if err != nil {
 		set.params = nil
 	}
-	return set, err
+	return set, ownFiles, err
 }
 
-func (s *toolset) readFile(dir, name string, at yamlfile.Node) error {
-	path := resolve(dir, name)
-	s.files = append(s.files, relative(dir, path))
-	n, err := yamlfile.Read(path, relative(dir, path))
+// findTools lists the tools in the config and in the files that it names.
+func findTools(o Options) (declared []declaration, files []string, _ error) {
+	files = []string{o.Config}
+	var errs []error
+	for i, item := range o.Tools.List() {
+		if name, _ := item.Text(); isDataFile(name) {
+			file := relative(o.Dir, resolve(o.Dir, name))
+			tools, err := readToolsFile(o.Dir, file, item)
+			declared, files, errs = append(declared, tools...), append(files, file), append(errs, err)
+			continue
+		}
+		key := "agent.tools"
+		if o.Tools.IsList() {
+			key = itemKey(key, i, item)
+		}
+		declared = append(declared, declaration{Node: item, file: o.Config, key: key, inline: true})
+	}
+	return declared, files, errors.Join(errs...)
+}
+
+func readToolsFile(dir, file string, at yamlfile.Node) ([]declaration, error) {
+	n, err := yamlfile.Read(resolve(dir, file), file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return at.Errorf("the tools file %q does not exist; paths are relative to the config", name)
+		return nil, at.Errorf("the tools file %q does not exist; paths are relative to the config", file)
 	}
-	key := relative(dir, path) + "#"
-	if wrapped := n.Get("tools"); !wrapped.IsZero() {
-		_, err = n.Fields("tools")
-		n, key = wrapped, key+"tools"
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && len(n.List()) == 0 {
-		return at.Errorf("%q declares no tools; add one, or take the file off this list", name)
+	tools, err := declaration{Node: n, file: file}.unwrap()
+	if err == nil && len(tools) == 0 {
+		err = at.Errorf("%q declares no tools; add one, or take the file off this list", file)
 	}
-	errs := []error{err}
-	for _, item := range n.List() {
-		errs = append(errs, s.read(item, key, n.IsList()))
-	}
-	return errors.Join(errs...)
+	return tools, err
 }
 
-// read adds the tool that stands at key, or in a list there.
-func (s *toolset) read(n yamlfile.Node, key string, listed bool) error {
-	tool, err := parseTool(n)
+// read adds a tool, whose description may be a part of the prompt.
+func (s *toolset) read(d declaration, inPrompt bool) error {
+	tool, err := parseTool(d)
 	if err != nil {
 		return err
 	}
 	if _, twice := s.params[tool.Name]; twice {
-		return n.Errorf("the tool %q is declared twice; remove one", tool.Name)
+		return d.Errorf("the tool %q is declared twice; remove one", tool.Name)
 	}
-	one, many := n.Get("result"), n.Get("results")
+	one, many := d.Get("result"), d.Get("results")
 	if !one.IsZero() {
 		tool.Results = []agent.Canned{{Result: resultText(one)}}
 	}
 	specific, err := parseResults(many, tool.Name, parameterNames(tool))
 	tool.Results = append(specific, tool.Results...)
-	part, fixed := descriptionPart(n, tool.Name, key, listed), tool.Description
-	if slices.ContainsFunc(s.prompt.Parts, func(p prompts.Part) bool { return p.Name == part }) {
+	fixed := tool.Description
+	if inPrompt {
 		fixed = ""
 	}
-	s.described[part] = len(s.tools)
 	s.add(tool, fixed, canonical(one), canonical(many))
 	return err
 }
@@ -111,16 +115,16 @@ func (s *toolset) add(tool agent.Tool, content ...string) {
 
 // parseTool reads all of a tool but its results. A ready tool's name without
 // parameters means that tool; with them, the function is the user's own.
-func parseTool(n yamlfile.Node) (agent.Tool, error) {
-	if !n.IsMap() {
-		name, err := n.Text()
+func parseTool(d declaration) (agent.Tool, error) {
+	if !d.IsMap() {
+		name, err := d.Text()
 		tool, ok := readyTool(name)
 		if err == nil && !ok {
-			err = notReady(n, name)
+			err = notReady(d.Node, name)
 		}
 		return tool, err
 	}
-	function, err := functionOf(n)
+	function, err := d.function()
 	if err != nil {
 		return agent.Tool{}, err
 	}
@@ -129,7 +133,7 @@ func parseTool(n yamlfile.Node) (agent.Tool, error) {
 		return agent.Tool{}, err
 	}
 	if !validToolName(name) {
-		return agent.Tool{}, function.Get("name").Want("1 to 64 letters, digits, _, - or dots")
+		return agent.Tool{}, function.Get("name").Want("1 to 128 letters, digits, or any of _ - . : /")
 	}
 	tool, isReady := readyTool(name)
 	if schema := schemaOf(function); !isReady || !schema.IsEmpty() {
@@ -140,69 +144,9 @@ func parseTool(n yamlfile.Node) (agent.Tool, error) {
 	return tool, cmp.Or(err, function.Get("description").Into(&tool.Description))
 }
 
-// schemaOf finds a function's schema under OpenAI's, Anthropic's or MCP's name for it.
-func schemaOf(function yamlfile.Node) yamlfile.Node {
-	for _, key := range []string{"input_schema", "inputSchema"} {
-		if schema := function.Get(key); !schema.IsZero() && function.Get("parameters").IsZero() {
-			return schema
-		}
-	}
-	return function.Get("parameters")
-}
-
-// functionOf checks a tool's keys, and returns the mapping that has its name.
-func functionOf(n yamlfile.Node) (yamlfile.Node, error) {
-	if kind, _ := n.Get("type").Text(); kind != "" && kind != "function" {
-		return n, n.Get("type").Want(`"function"`)
-	}
-	inner := n.Get("function")
-	if inner.IsZero() {
-		_, err := n.Fields("name", "description", "parameters", "input_schema", "inputSchema", "result", "results", "type", "strict")
-		return n, err
-	}
-	_, outerErr := n.Fields("type", "function", "result", "results")
-	_, innerErr := inner.Fields("name", "description", "parameters", "strict")
-	return inner, cmp.Or(outerErr, innerErr)
-}
-
 func validToolName(name string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-	return name != "" && len(name) <= 64 && strings.Trim(name, allowed) == ""
-}
-
-func parseParameters(n yamlfile.Node) ([]byte, error) {
-	if n.IsEmpty() {
-		return []byte(`{"type":"object","properties":{}}`), nil
-	}
-	if kind, _ := n.Get("type").Text(); kind != "object" && string(n.JSON()) != "{}" {
-		return nil, n.Errorf("parameters must be a JSON Schema with `type: object`, and the arguments under `properties`")
-	}
-	properties, err := n.Get("properties").Pairs()
-	for _, p := range properties {
-		if !p.Value.IsMap() && !p.Value.IsBool() {
-			err = errors.Join(err, p.Value.Want("a JSON Schema, such as {type: string}"))
-		}
-	}
-	return n.JSON(), err
-}
-
-// parameterNames is nil when a tool's schema allows arguments that it does not name.
-func parameterNames(tool agent.Tool) []string {
-	schema, _ := yamlfile.Parse(tool.Name, tool.Parameters)
-	for _, key := range []string{"additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "$ref"} {
-		if v := schema.Get(key); !v.IsEmpty() && string(v.JSON()) != "false" {
-			return nil
-		}
-	}
-	if schema.Get("properties").IsEmpty() {
-		return nil
-	}
-	properties, _ := schema.Get("properties").Pairs()
-	names := make([]string, len(properties))
-	for i, p := range properties {
-		names[i] = p.Key
-	}
-	return names
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/"
+	return name != "" && len(name) <= 128 && strings.Trim(name, allowed) == ""
 }
 
 func readyTool(name string) (agent.Tool, bool) {
