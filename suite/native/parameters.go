@@ -28,22 +28,27 @@ func parseParameters(n yamlfile.Node) ([]byte, error) {
 	}
 	has := func(key string) bool { return !n.Get(key).IsEmpty() }
 	schema := n.JSON()
+	properties, err := n.Get("properties").Pairs()
 	switch kind, _ := n.Get("type").Text(); {
-	case kind == "object", string(schema) == "{}":
-	case kind == "OBJECT":
+	case kind == "OBJECT", kind == "object" && slices.ContainsFunc(properties, hasGeminiType):
 		schema = fromGemini(n)
+	case kind == "object", string(schema) == "{}":
 	case n.Get("type").IsZero() && slices.ContainsFunc([]string{"properties", "$schema", "$ref", "anyOf", "oneOf", "allOf"}, has):
 		schema = slices.Concat([]byte(`{"type":"object",`), schema[1:]) // services insist on it
 	default:
 		return nil, n.Errorf("parameters must be a JSON Schema with `type: object`, and the arguments under `properties`")
 	}
-	properties, err := n.Get("properties").Pairs()
 	for _, p := range properties {
 		if !p.Value.IsMap() && !p.Value.IsBool() {
 			err = errors.Join(err, p.Value.Want("a JSON Schema, such as {type: string}"))
 		}
 	}
 	return schema, err
+}
+
+func hasGeminiType(property yamlfile.Pair) bool {
+	kind, _ := property.Value.Get("type").Text()
+	return kind != strings.ToLower(kind)
 }
 
 // fromGemini turns Gemini's Schema into JSON Schema. It has types in capitals

@@ -86,6 +86,7 @@ func TestToolListsOfOtherPrograms(t *testing.T) {
 func TestSchemasOfOtherPrograms(t *testing.T) {
 	const rich = `{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","title":"Args","$defs":{"A":{}},"properties":{"z":{"$ref":"#/$defs/A","default":null},"a":true},"x-order":[1]}`
 	for written, want := range map[string]string{
+		`{"type":"object","properties":{"item":{"type":"STRING"}}}`: stockSchema,
 		rich:                                    rich,
 		`{"$ref":"#/$defs/A","$defs":{"A":{}}}`: `{"type":"object","$ref":"#/$defs/A","$defs":{"A":{}}}`,
 		`{"type":"OBJECT","enum":null,"properties":{"type":{"type":"ARRAY","min_items":"1","items":{"any_of":[{"type":"STRING","enum":["STRING"]}]}},"max_n":{"type":"INTEGER","description":"7"}}}`: `{"type":"object","properties":{"type":{"type":"array","minItems":1,"items":{"anyOf":[{"type":"string","enum":["STRING"]}]}},"max_n":{"type":"integer","description":"7"}}}`,
