@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/prompts"
 )
 
@@ -17,7 +18,7 @@ const tick = 250 * time.Millisecond
 // offers it requests until it is full, then waits for a result.
 type Pool struct {
 	lanes  map[evalKey]*lane
-	redact func(string) string
+	clean func(string) string
 	slots  int
 	free   int      // calls of Run that may still start
 	queued []*batch // offered since the last Wait
@@ -51,10 +52,10 @@ type event struct {
 }
 
 // NewPool returns a pool that lets concurrency calls of Run overlap, and passes
-// every text of every result through redact. Its trials outlast ctx, so that
-// an interrupted run may still wait for them; Close ends them.
-func NewPool(ctx context.Context, concurrency int, redact func(string) string, suites ...Suite) *Pool {
-	p := &Pool{lanes: map[evalKey]*lane{}, redact: redact, slots: concurrency, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
+// the text of every result and error through clean. Its trials outlast ctx, so
+// that an interrupted run may still wait for them; Close ends them.
+func NewPool(ctx context.Context, concurrency int, clean func(string) string, suites ...Suite) *Pool {
+	p := &Pool{lanes: map[evalKey]*lane{}, clean: clean, slots: concurrency, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
 	p.batches = make(chan *batch, concurrency)
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	for _, s := range suites {
@@ -155,7 +156,7 @@ func (p *Pool) run(b *batch) {
 	var last *Result
 	left := len(b.requests)
 	err := b.lane.Runner.Run(p.ctx, b.requests, func(r Result) {
-		r = r.Redacted(p.redact)
+		r = r.Redacted(p.clean)
 		mu.Lock()
 		defer mu.Unlock()
 		if left--; left == 0 {
@@ -164,7 +165,7 @@ func (p *Pool) run(b *batch) {
 			p.send(event{result: &r})
 		}
 	})
-	p.send(event{last, b.lane, err})
+	p.send(event{last, b.lane, redact.Error(err, p.clean)})
 }
 
 func (p *Pool) send(e event) {

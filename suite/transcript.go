@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
 )
 
 // Calls lists the tool calls in order.
@@ -72,12 +73,12 @@ func (t Transcript) entries() []string {
 }
 
 // Clip keeps the two ends of a text that is longer than limit bytes, and says
-// how much it left out. A limit of 0 keeps everything.
+// how much it left out. It cuts between words. A limit of 0 keeps everything.
 func Clip(text string, limit int) string {
 	if limit <= 0 || len(text) <= limit {
 		return text
 	}
-	head, tail := text[:limit/2], text[len(text)-limit/2:]
+	head, tail := redact.WholeWords(text[:limit/2], text[len(text)-limit/2:])
 	return strings.ToValidUTF8(fmt.Sprintf("%s[… %d bytes left out …]%s", head, len(text)-len(head)-len(tail), tail), "")
 }
 

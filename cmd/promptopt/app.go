@@ -26,8 +26,7 @@ type app struct {
 	// flags are those of the command, and nil until its usage has been found sound.
 	flags    *pflag.FlagSet
 	out, err *terminal.Printer
-	// keyNames are the variables that configs have named as holding keys.
-	keyNames []string
+	loaded   loadedConfigs
 }
 
 func newApp() *app { return &app{out: terminal.New(os.Stdout), err: terminal.New(os.Stderr)} }
@@ -52,7 +51,7 @@ func (a *app) loadConfig(path string) (*configs.Config, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	a.noteSecrets(cfg)
+	a.loaded.restart(cfg)
 	return cfg, nil
 }
 

@@ -8,16 +8,17 @@ import (
 	"github.com/promptopt/promptopt/internal/redact"
 )
 
-// A discreetModel is sent no secret and answers with none. The judge reads a
-// transcript before the pool redacts it, and the rewriter's words are stored
-// without passing the pool.
+// A discreetModel is sent no credential and answers with none, since its words
+// are stored without passing the pool. Other secrets could be words of the
+// prompt, which the rewriter must read and write exactly; the transcripts that
+// it is shown have lost them already.
 type discreetModel struct {
 	model   llm.Model
 	secrets *redact.Redactor
 }
 
 func (r *rig) discreet(m llm.Model) llm.Model {
-	return discreetModel{m, r.secrets}
+	return discreetModel{m, r.secrets.Credentials()}
 }
 
 func (d discreetModel) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
@@ -27,7 +28,7 @@ func (d discreetModel) Complete(ctx context.Context, req llm.Request) (llm.Reply
 	}
 	reply, err := d.model.Complete(ctx, req)
 	reply.Message = d.clean(reply.Message)
-	return reply, err
+	return reply, redact.Error(err, d.secrets.String)
 }
 
 func (d discreetModel) clean(m llm.Message) llm.Message {

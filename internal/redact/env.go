@@ -4,8 +4,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -15,36 +17,122 @@ import (
 // short or too ordinary to be a secret is left, since replacing it would mangle
 // innocent text.
 func FromEnv(environ []string, extraNames ...string) *Redactor {
-	var forms []form
+	var secrets []secret
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		value = strings.TrimSpace(value)
-		secrets := urlSecrets(value)
-		if slices.Contains(extraNames, name) || secretName(name) {
-			secrets = append(secrets, value)
+		c := claimOf(name)
+		if slices.Contains(extraNames, name) {
+			c = declared
 		}
-		for _, s := range secrets {
-			if !ordinary(s) {
-				forms = append(forms, formsOf(name, s)...)
+		secrets = append(secrets, secretsIn(name, value, c)...)
+	}
+	return newRedactor(secrets, false)
+}
+
+// FromSettings is FromEnv for variables that were set for one project, as in a
+// .env file. There a long random value is a secret under almost any name.
+func FromSettings(settings []string) *Redactor {
+	var secrets []secret
+	for _, entry := range settings {
+		name, value, _ := strings.Cut(entry, "=")
+		secrets = append(secrets, secretsIn(name, value, settingClaim(name))...)
+	}
+	return newRedactor(secrets, false)
+}
+
+// A claim is how strongly a value's name and place say that it is a secret.
+type claim int
+
+const (
+	unclaimed claim = iota
+	ifRandom        // it is one if it is a long random word
+	named           // it is one, and a credential if it is random
+	password        // it is a credential even if a person chose it
+	declared        // and even if it is a URL
+)
+
+// secretsIn returns the secrets that a value is, or holds.
+func secretsIn(name, value string, c claim) (secrets []secret) {
+	value = strings.TrimSpace(value)
+	add := func(s string, credential bool) {
+		if !ordinary(s) {
+			secrets = append(secrets, secret{name, s, credential})
+		}
+	}
+	for _, s := range urlSecrets(value) {
+		add(s, likePassword(s))
+	}
+	isURL, isWord := strings.Contains(value, "://"), !strings.ContainsFunc(value, unicode.IsSpace)
+	switch {
+	case c == declared, c == password && !isURL:
+		add(value, isWord && likePassword(value))
+	case c == named && !isURL:
+		add(value, isWord && generated(value))
+	case c == ifRandom && !isURL && isWord && randomBytes(value) >= minSurePiece:
+		add(value, true)
+	}
+	// A key may be part of a value, as in "Bearer KEY", a PEM file or a webhook's address.
+	if c >= named && (isURL || !isWord) || isURL && slices.Contains(wordsOf(name), "WEBHOOK") {
+		for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return unicode.IsSpace(r) || isURL && r == '/' }) {
+			if len(word) >= minSurePiece && generated(word) && !(isURL && strings.Contains(word, ".")) {
+				add(word, true)
 			}
 		}
 	}
-	return build(forms)
+	return secrets
 }
 
-// secretName reports whether a word of name speaks of a secret, and its last
-// word does not make it a fact about one, as in TOKEN_URL.
-func secretName(name string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) })
-	if name == "PWD" || !slices.ContainsFunc(words, secretWord) {
-		return false
+// wordsOf splits a name such as "openai_api_key" or "openaiApiKey", into upper case.
+func wordsOf(name string) []string {
+	var spaced []byte
+	for i := range len(name) {
+		if i > 0 && isUpper(name[i]) && unicode.IsLower(rune(name[i-1])) {
+			spaced = append(spaced, ' ')
+		}
+		spaced = append(spaced, name[i])
 	}
-	switch words[len(words)-1] {
-	case "FILE", "PATH", "DIR", "SOCK", "NAME", "ENV", "URL", "URI", "ENDPOINT", "HOST", "USER", "USERNAME",
-		"TYPE", "MODE", "METHOD", "PROVIDER", "HELPER", "LIMIT", "TTL", "TIMEOUT", "BUDGET":
-		return false
+	return strings.FieldsFunc(strings.ToUpper(string(spaced)), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// claimOf wants a word of name to speak of a secret, and its last word not to
+// make it a fact about one, as in TOKEN_URL.
+func claimOf(name string) claim {
+	words := wordsOf(name)
+	// GIT_CONFIG_KEY_n holds the name of a git setting.
+	if name == "PWD" || strings.HasPrefix(name, "GIT_CONFIG_KEY_") || !slices.ContainsFunc(words, secretWord) || factWord(words[len(words)-1]) {
+		return unclaimed
 	}
-	return !strings.HasPrefix(name, "GIT_CONFIG_KEY_") // these hold names of git settings
+	if hasSuffix(strings.Join(words, ""), "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "SECRETKEY", "CLIENTSECRET", "ACCESSTOKEN", "AUTHTOKEN", "APITOKEN") {
+		return password
+	}
+	return named
+}
+
+// settingClaim spares the names under which random values are usually public.
+func settingClaim(name string) claim {
+	words := wordsOf(name)
+	if len(words) == 0 {
+		return ifRandom
+	}
+	last := words[len(words)-1]
+	if factWord(last) || slices.Contains([]string{"ID", "IDS", "UUID", "ARN", "SHA", "HASH", "COMMIT", "REVISION", "DIGEST", "CHECKSUM", "BUCKET", "ORG", "PROJECT", "TENANT"}, last) {
+		return claimOf(name)
+	}
+	return max(claimOf(name), ifRandom)
+}
+
+func factWord(word string) bool {
+	switch word {
+	case "FILE", "PATH", "DIR", "SOCK", "NAME", "ENV", "URL", "URI", "ENDPOINT", "HOST", "DOMAIN", "USER", "USERNAME", "EMAIL",
+		"TYPE", "MODE", "METHOD", "PROVIDER", "HELPER", "LIMIT", "TTL", "TIMEOUT", "BUDGET",
+		"MODEL", "DEPLOYMENT", "REGION", "VERSION", "MESSAGE", "PROMPT", "ENABLED":
+		return true
+	}
+	return false
+}
+
+func hasSuffix(s string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
 }
 
 func secretWord(word string) bool {
@@ -52,10 +140,7 @@ func secretWord(word string) bool {
 	case "KEY", "KEYS", "PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "BEARER", "JWT", "COOKIE", "CREDS", "SECRETS":
 		return true
 	}
-	return slices.ContainsFunc([]string{
-		"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS",
-		"APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY",
-	}, func(suffix string) bool { return strings.HasSuffix(word, suffix) })
+	return hasSuffix(word, "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY")
 }
 
 // urlSecrets returns the credentials of a URL, as written and decoded: its
@@ -75,7 +160,7 @@ func urlSecrets(value string) (secrets []string) {
 	}
 	_, query, _ := strings.Cut(rest, "?")
 	for param := range strings.SplitSeq(query, "&") {
-		if name, v, _ := strings.Cut(param, "="); secretName(name) {
+		if name, v, _ := strings.Cut(param, "="); claimOf(name) >= named || name == "sig" {
 			secrets = append(secrets, v)
 		}
 	}
@@ -95,15 +180,24 @@ const (
 )
 
 func ordinary(s string) bool {
+	return standIn(s) || len(s) < minSecret ||
+		len(s) < minWord && strings.TrimFunc(s, unicode.IsLetter) == "" ||
+		len(s) < minNumber && strings.Trim(s, digits+".") == "" ||
+		isPath(s)
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\$[A-Z_]+|\$?\{.*\}|<.*>|%s|[*x.]+|(?i:your)[A-Za-z_-]*)$`)
+})
+
+// standIn reports whether s is written where a secret would be, and is none.
+func standIn(s string) bool {
 	switch strings.ToLower(s) {
-	case "disabled", "required", "optional", "password", "postgres", "changeme", "placeholder",
+	case "disabled", "required", "optional", "password", "pass", "token", "postgres", "changeme", "placeholder",
 		"not-needed", "lm-studio", "anything", "localhost", "production", "development", "undefined":
 		return true
 	}
-	return len(s) < minSecret ||
-		len(s) < minWord && strings.TrimFunc(s, unicode.IsLetter) == "" ||
-		len(s) < minNumber && strings.Trim(s, "0123456789.") == "" ||
-		isPath(s)
+	return s != "" && strings.ContainsAny(s[:1], "${<%*x.yY") && placeholder().MatchString(s) && !(len(s) >= minToken && s[0] == '{' && generated(s))
 }
 
 // isPath wants more than a leading slash, which one base64 key in 64 has.
@@ -114,5 +208,5 @@ func isPath(s string) bool {
 	if _, err := os.Stat(s); err == nil {
 		return true
 	}
-	return filepath.IsAbs(s) && filepath.Ext(s) != ""
+	return filepath.IsAbs(s) && filepath.Ext(s) != "" || hasSuffix(s, ".json", ".pem", ".key", ".txt", ".yaml")
 }

@@ -3,12 +3,14 @@ package sandbox
 import (
 	"fmt"
 	"strings"
+
+	"github.com/promptopt/promptopt/internal/redact"
 )
 
 // keep is how many bytes are kept at each end of a command's output.
 const keep = 8 << 10
 
-// Ends is a writer that keeps the start and the end of what it is given.
+// Ends is a writer that keeps the start and the end of what it is given, in whole words.
 type Ends struct {
 	head, tail []byte
 	dropped    int
@@ -26,9 +28,10 @@ func (e *Ends) Write(p []byte) (int, error) {
 }
 
 func (e *Ends) String() string {
-	gap := ""
+	head, gap, tail := string(e.head), "", string(e.tail)
 	if e.dropped > 0 {
-		gap = fmt.Sprintf("\n[%d bytes left out]\n", e.dropped)
+		head, tail = redact.WholeWords(head, tail)
+		gap = fmt.Sprintf("\n[%d bytes left out]\n", e.dropped+len(e.head)-len(head)+len(e.tail)-len(tail))
 	}
-	return strings.ToValidUTF8(string(e.head)+gap+string(e.tail), "\uFFFD")
+	return strings.ToValidUTF8(head+gap+tail, "\uFFFD")
 }

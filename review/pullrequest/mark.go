@@ -17,12 +17,13 @@ type mark struct {
 	Fixes    []store.RequestFix `json:"fixes,omitempty"`
 }
 
-// mark leaves out the newest fixes, if they would crowd out the evidence.
+// mark leaves out the newest fixes, if they would crowd out the evidence. Their
+// edits are text of the prompt, which stays exact.
 func (p *Publisher) mark(fixes []store.RequestFix) string {
 	for {
 		data, _ := json.Marshal(mark{p.project(), p.Separate, fixes}) // plain data always marshals
 		if len(data) <= forge.BodyLimit/3 || len(fixes) == 0 {
-			return "\n<!-- promptopt:" + base64.StdEncoding.EncodeToString([]byte(p.Redactor.String(string(data)))) + " -->\n"
+			return "\n<!-- promptopt:" + base64.StdEncoding.EncodeToString([]byte(p.Redactor.Credentials().String(string(data)))) + " -->\n"
 		}
 		fixes = fixes[:len(fixes)-1]
 	}

@@ -40,10 +40,12 @@ func (p *page) code(text string) string {
 	return review.Code(suite.Clip(review.Line(p.hide.String(text)), 200))
 }
 
-// block indents the lines that GitLab could take for a quick action, a quote or
+func (p *page) block(language, text string) { p.fence(language, p.hide.String(text)) }
+
+// fence indents the lines that GitLab could take for a quick action, a quote or
 // the fence's end: it looks for those before it parses the Markdown.
-func (p *page) block(language, text string) {
-	text = suite.Clip(review.Visible(strings.TrimRight(p.hide.String(text), "\n")), p.room)
+func (p *page) fence(language, text string) {
+	text = suite.Clip(review.Visible(strings.TrimRight(text, "\n")), p.room)
 	text = regexp.MustCompile("(?m)^[/>`~]").ReplaceAllString(text, " $0")
 	p.para("%[1]s%[2]s\n%[3]s\n%[1]s", review.Ticks(text, 3), language, text)
 }
@@ -54,17 +56,18 @@ func (p *page) quote(text string) {
 }
 
 // diff wraps a prompt's long lines under their mark, so that an edit at the end
-// of a paragraph is not scrolled out of sight.
+// of a paragraph is not scrolled out of sight. A prompt holds no credential, so
+// its text stays exact.
 func (p *page) diff(d review.Diff) {
 	var b strings.Builder
-	for line := range strings.Lines(suite.Clip(review.Visible(p.hide.String(d.Unified)), p.room)) {
+	for line := range strings.Lines(suite.Clip(review.Visible(p.hide.Credentials().String(d.Unified)), p.room)) {
 		line = strings.TrimSuffix(line, "\n")
 		if len(line) > width && strings.ContainsAny(line[:1], " +-") {
 			line = line[:1] + strings.ReplaceAll(ansi.Wrap(line[1:], width-3, ""), "\n", "\n"+line[:1]+"↪ ")
 		}
 		b.WriteString(line + "\n")
 	}
-	p.block("diff", b.String())
+	p.fence("diff", b.String())
 }
 
 // bullets lists sentences of ours that name some of these evals.
@@ -102,6 +105,10 @@ func title(targets []string) string {
 	if len(targets) > 2 || len(targets) > 1 && len(names) > 80 {
 		names = review.Count(len(targets), "eval")
 	}
-	names = regexp.MustCompile(`[@#!]`).ReplaceAllString(fmt.Sprintf("%.100s", review.Line(names)), "$0\u200b")
+	names = review.Line(names)
+	if short := fmt.Sprintf("%.100s", names); short != names {
+		names, _ = redact.WholeWords(short, "")
+	}
+	names = regexp.MustCompile(`[@#!]`).ReplaceAllString(strings.TrimSpace(names), "$0\u200b")
 	return "Fix " + names + " in the prompt"
 }

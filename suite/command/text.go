@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/promptopt/promptopt/internal/redact"
 )
 
 // Limits, in bytes, on what is kept of a trial.
@@ -23,12 +25,14 @@ func readText(path string) string {
 		return ""
 	}
 	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, end))
-	if size, err := f.Seek(0, io.SeekEnd); err == nil && size > end {
-		tail, _ := io.ReadAll(io.NewSectionReader(f, max(end, size-end), end))
-		head = append(head, tail...)
+	start, _ := io.ReadAll(io.LimitReader(f, 2*end))
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil || size <= 2*end || len(start) < end {
+		return string(start)
 	}
-	return string(head)
+	last, _ := io.ReadAll(io.NewSectionReader(f, size-end, end))
+	head, tail := redact.WholeWords(string(start[:end]), string(last))
+	return head + "\n" + tail
 }
 
 // clean makes what a process printed fit to keep. Without the copy's own path,

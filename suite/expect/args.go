@@ -51,10 +51,10 @@ func (a Args) Match(args map[string]any) bool {
 	return true
 }
 
-func (a Args) mismatch(args map[string]any) string {
+func (a Args) mismatch(r Record, args map[string]any) string {
 	for _, arg := range a {
 		if v := lookup(args, arg.path); !arg.match(v) {
-			return arg.path + " was " + show(v)
+			return arg.path + " was " + r.show(v)
 		}
 	}
 	return ""

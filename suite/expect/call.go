@@ -110,11 +110,11 @@ func (r callRule) won(t tally) bool {
 	return t.count >= r.least && (t.closer != nil || r.most == unbounded)
 }
 
-func (r callRule) failure(t tally, calls []call) string {
-	return failure(r.wanted, r.happened(t, calls))
+func (r callRule) failure(record Record, t tally, calls []call) string {
+	return failure(r.wanted, r.happened(record, t, calls))
 }
 
-func (r callRule) happened(t tally, calls []call) string {
+func (r callRule) happened(record Record, t tally, calls []call) string {
 	switch {
 	case t.count > 0 && r.most == 0:
 		return "the agent made one"
@@ -125,9 +125,9 @@ func (r callRule) happened(t tally, calls []call) string {
 	case len(calls) == 0:
 		return "the agent replied without calling a tool"
 	case t.closer != nil && !t.closer.among(r.tools):
-		return "the agent called " + Brief(t.closer.name, 40) + " first"
+		return "the agent called " + record.brief(t.closer.name, 40) + " first"
 	}
-	if miss := r.nearMiss(t, calls); miss != "" {
+	if miss := r.nearMiss(record, t, calls); miss != "" {
 		return miss
 	}
 	names := make([]string, len(calls))
@@ -135,11 +135,11 @@ func (r callRule) happened(t tally, calls []call) string {
 		names[i] = c.name
 	}
 	slices.Sort(names)
-	return "the agent called only " + Brief(strings.Join(slices.Compact(names), ", "), 80)
+	return "the agent called only " + record.brief(strings.Join(slices.Compact(names), ", "), 80)
 }
 
 // nearMiss says what was wrong with the calls to the right tool, if there were any.
-func (r callRule) nearMiss(t tally, calls []call) string {
+func (r callRule) nearMiss(record Record, t tally, calls []call) string {
 	if t.closer != nil {
 		calls = []call{*t.closer}
 	}
@@ -150,7 +150,7 @@ func (r callRule) nearMiss(t tally, calls []call) string {
 		case c.args == nil:
 			miss = "its arguments were not a JSON object"
 		case !r.args.Match(c.args):
-			miss = r.args.mismatch(c.args)
+			miss = r.args.mismatch(record, c.args)
 		case !t.opened:
 			return "the agent never called " + r.after.String()
 		default:

@@ -62,13 +62,12 @@ func (s *Set) addCEL(n yamlfile.Node) error {
 		return n.Errorf("bad cel: %w; it can use calls (each with name and args), reply and files", err)
 	}
 	s.Wants = append(s.Wants, "This expression over the agent's calls, reply and files is true: "+Brief(source, 1000))
-	wanted := "`" + Brief(source, 100) + "`"
 	s.finals = append(s.finals, func(r Record, calls []call) string {
 		switch out, _, err := program.Eval(celVariables(r, calls)); {
 		case err != nil:
-			return failure(wanted, "it had no value: "+Brief(err.Error(), 80))
+			return failure("`"+r.brief(source, 100)+"`", "it had no value: "+r.brief(err.Error(), 80))
 		case out != types.True:
-			return failure(wanted, "it was false")
+			return failure("`"+r.brief(source, 100)+"`", "it was false")
 		}
 		return ""
 	})

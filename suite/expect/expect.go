@@ -159,9 +159,9 @@ func (s *Set) Check(r Record) string {
 	for _, rule := range s.calls {
 		switch t := rule.tally(calls); {
 		case rule.lost(t):
-			return rule.failure(t, calls)
+			return rule.failure(r, t, calls)
 		case t.count < rule.least && unmet == "":
-			unmet = rule.failure(t, calls)
+			unmet = rule.failure(r, t, calls)
 		}
 	}
 	for i := 0; unmet == "" && i < len(s.finals); i++ {
@@ -178,7 +178,11 @@ func failure(wanted, happened string) string {
 	return fmt.Sprintf("expected %s, but %s", wanted, happened)
 }
 
-// Brief puts a text on one line of at most limit characters.
+// brief is Brief for a text that may hold a secret.
+func (r Record) brief(text string, limit int) string { return Brief(r.Redactor.String(text), limit) }
+
+// Brief puts a text on one line of at most limit characters. It may cut a word,
+// so the text must be redacted first.
 func Brief(text string, limit int) string {
 	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) > limit {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/expect"
@@ -78,7 +79,7 @@ func TestFailureSentences(t *testing.T) {
 		{"reply: {matches: '^yes$'}", "", "> yes\n"},
 		{"reply: {schema: {required: [a]}}", "", `> {"a":1}`},
 		{"reply: {schema: {required: [a]}}", `expected a reply fitting the JSON Schema {"required":["a"]}, but the agent said "a"`, `> a`},
-		{"reply: ok", `expected a reply equal to "ok", but the agent said "My key is …"`, "> My key\nis sk-" + strings.Repeat("x", 200)},
+		{"reply: ok", `expected a reply equal to "ok", but the agent said "My key is ` + strings.Repeat("x", 149) + `…"`, "> My key\nis " + strings.Repeat("x", 200)},
 		{"reply: {contains: ok}", `expected a reply containing "ok", but the agent gave none`, "run"},
 		{"{file: ./new.txt, content: new, changed: true}", "", "> hi"},
 		{"{file: old.txt, content: new}", `expected the file old.txt equal to "new", but the agent left it as it was`, "> hi"},
@@ -158,6 +159,27 @@ func TestMistakes(t *testing.T) {
 	} {
 		if _, err := parse(text); err == nil || !strings.HasPrefix(err.Error(), "e.yaml:1: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngot  %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestAFailureIsRedactedBeforeItIsClipped(t *testing.T) {
+	secret := strings.Repeat("open sesame, ", 20) + "please"
+	turns := []llm.Message{
+		{Role: llm.Assistant, Calls: []llm.Call{{Name: "f", Args: `{"text": "` + secret + `", "list": ["` + secret + `"]}`}, {Name: secret}}},
+		{Role: llm.Assistant, Content: "It is " + secret},
+	}
+	for expectation, fails := range map[string]bool{
+		"reply: ok": true, "{called: f, args: {text: a}}": true, "{called: f, args: {list: a}}": true, "called: g": true, "cel: files[reply] == ''": true,
+		"reply: {not: {contains: sesame}}": true, "reply: {contains: sesame}": false, "{called: f, args: {text: {contains: sesame}}}": false,
+	} {
+		set, err := parse(expectation)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := set.Check(expect.Record{Turns: turns, Redactor: redact.Values("KEY", secret)})
+		if strings.Contains(got, "open") || strings.Contains(got, "[redacted KEY]") != fails {
+			t.Errorf("%s: %s", expectation, got)
 		}
 	}
 }

@@ -22,22 +22,11 @@ func (s *Set) addReply(n yamlfile.Node) error {
 		case reply == "" && !m.match(nil):
 			return failure(wanted, "the agent gave none")
 		case reply != "" && !m.match(reply):
-			return failure(wanted, `the agent said "`+opening(reply)+`"`)
+			return failure(wanted, `the agent said "`+r.brief(reply, 160)+`"`)
 		}
 		return ""
 	})
 	return nil
-}
-
-// opening is the start of a reply, on one line. It ends between words, since
-// half of a key would escape redaction.
-func opening(reply string) string {
-	const limit = 160
-	brief := Brief(reply, limit)
-	if brief == Brief(reply, limit+1) {
-		return brief
-	}
-	return strings.TrimRightFunc(strings.TrimSuffix(brief, "…"), func(r rune) bool { return r > ' ' && r <= '~' }) + "…"
 }
 
 // LocalPath cleans the path of a file, and reports whether it lies inside a

@@ -81,17 +81,18 @@ func anyText(v any, test func(string) bool) bool {
 }
 
 // show words a value for a failure.
-func show(v any) string {
+func (r Record) show(v any) string {
 	const limit = 60
 	switch v := v.(type) {
 	case nil:
 		return "missing"
 	case string:
+		v = r.Redactor.String(v)
 		if runes := []rune(v); len(runes) > limit {
 			v = string(runes[:limit-1]) + "…"
 		}
 		return strconv.Quote(v)
 	}
 	text, _ := json.Marshal(v)
-	return Brief(string(text), limit)
+	return r.brief(string(text), limit)
 }

@@ -88,10 +88,10 @@ func New(o Options) (*Agent, error) {
 
 // locate returns the absolute form of a path in the config.
 func (o Options) locate(path string) string {
-	if _, err := os.Stat(absolute(o.Dir, path)); err != nil && o.Home != "" {
-		return absolute(o.Home, path)
+	if _, err := os.Stat(Absolute(o.Dir, path)); err != nil && o.Home != "" {
+		return Absolute(o.Home, path)
 	}
-	return absolute(o.Dir, path)
+	return Absolute(o.Dir, path)
 }
 
 func openSandbox(o Options) (*sandbox.Box, error) {

@@ -52,7 +52,7 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 		return play, err
 	}
 	if play.Failure != "" {
-		play.Output = suite.Clip(strings.TrimSpace(e.stderr.String()), 2000)
+		play.Output = suite.Clip(strings.TrimSpace(a.options.Redactor.String(e.stderr.String())), 2000)
 	}
 	if err := a.checkReached(r, s.Prompt, play.Failure); err != nil {
 		return play, err
@@ -113,11 +113,11 @@ func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
 	case e.timedOut:
 		return fmt.Sprintf("%s within %s, but it ran out of time", wanted, a.options.TimeLimit), nil
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s, but it ended with %v: %s", wanted, e.exit, lastWords(e)), ": "), nil
+	return strings.TrimSuffix(fmt.Sprintf("%s, but it ended with %v: %s", wanted, e.exit, a.lastWords(e)), ": "), nil
 }
 
-func lastWords(e *ending) string {
-	lines := strings.Split(strings.TrimSpace(e.stdout.String()+"\n"+e.stderr.String()), "\n")
+func (a *Agent) lastWords(e *ending) string {
+	lines := strings.Split(strings.TrimSpace(a.options.Redactor.String(e.stdout.String()+"\n"+e.stderr.String())), "\n")
 	return expect.Brief(lines[len(lines)-1], 200)
 }
 

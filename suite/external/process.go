@@ -75,7 +75,7 @@ func (a *Agent) run(ctx context.Context, s Scenario, tap *proxy.Tap) (e *ending,
 	}
 	began := time.Now()
 	if err := a.start(cmd, s.Workspace.Dir, home.Dir, tap); err != nil {
-		return e, fmt.Errorf("%w: %s", err, expect.Brief(e.stderr.String(), 300))
+		return e, fmt.Errorf("%w: %s", err, expect.Brief(a.options.Redactor.String(e.stderr.String()), 300))
 	}
 	go func() {
 		select {
@@ -133,7 +133,7 @@ func (a *Agent) furnish(cmd *exec.Cmd, s Scenario, home string, tap *proxy.Tap, 
 		maps.Copy(files, l.files)
 	}
 	// Of two values the last counts, so nothing leads round the proxy.
-	cmd.Env = slices.Concat(cmd.Env, variables(a.options.Env...), tap.Env(address))
+	cmd.Env = slices.Concat(cmd.Env, Variables(a.options.Env...), tap.Env(address))
 	for name, text := range files {
 		path := filepath.Join(home, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
@@ -145,11 +145,11 @@ func (a *Agent) furnish(cmd *exec.Cmd, s Scenario, home string, tap *proxy.Tap, 
 
 // inherited is the little of the caller's environment that programs need in order to start.
 func inherited() []string {
-	return variables("PATH", "PYENV_VERSION", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")
+	return Variables("PATH", "PYENV_VERSION", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")
 }
 
-// variables gives each bare name the caller's value, and leaves it out if there is none.
-func variables(list ...string) []string {
+// Variables gives each bare name the caller's value, and leaves it out if there is none.
+func Variables(list ...string) []string {
 	var env []string
 	for _, entry := range list {
 		if strings.Contains(entry, "=") {

@@ -51,7 +51,8 @@ func findProgram(locate func(string) string, command, reads []string) (program, 
 	return p, nil
 }
 
-func absolute(dir, path string) string {
+// Absolute resolves a path of the config that is in dir.
+func Absolute(dir, path string) string {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
 		return filepath.Join(home, path[2:])
 	}
@@ -70,7 +71,7 @@ func (p *program) needProgram(file string, depth int) {
 	}
 	p.reads = append(p.reads, installation(file)...)
 	if target, err := os.Readlink(file); err == nil {
-		p.needProgram(absolute(filepath.Dir(file), target), depth+1)
+		p.needProgram(Absolute(filepath.Dir(file), target), depth+1)
 	} else if next, err := exec.LookPath(interpreter(file)); err == nil {
 		p.needProgram(next, depth+1)
 	}
