@@ -182,15 +182,7 @@ func (s *keyedSite) git(args ...string) string {
 func TestSurvivalOfAKeyInAPullRequest(t *testing.T) {
 	t.Parallel()
 	s := newKeyedSite(t)
-	forge, err := forgetest.Start(filepath.Join(t.TempDir(), "forge"))
-	s.must(err)
-	defer forge.Close()
-	s.write("promptopt.yaml", s.read("promptopt.yaml")+"pr: {forge: github, token_env: FORGE_ACCESS, transcripts: true}\n")
-	s.env = append(s.env, "FORGE_ACCESS="+forgetest.Token)
-	s.commit()
-	signed := "http.extraHeader=Authorization: token " + forgetest.Token
-	s.git("remote", "add", "origin", forge.URL+"/"+forgetest.Path+".git")
-	s.git("-c", signed, "push", "origin", "HEAD:refs/heads/main")
+	forge := s.publish()
 
 	s.quiet(0, "fix", "runs-tests", "--rigor=quick", "--pr")
 	pulls := forge.Pulls()
@@ -198,7 +190,7 @@ func TestSurvivalOfAKeyInAPullRequest(t *testing.T) {
 		t.Fatalf("want one pull request that quotes a redacted key, got %+v", pulls)
 	}
 	s.clean("the pull request", pulls[0].Title+pulls[0].Body)
-	s.git("-c", signed, "fetch", "origin")
+	s.git("-c", "http.extraHeader=Authorization: token "+forgetest.Token, "fetch", "origin")
 	s.clean("the pushed commits", s.git("log", "--all", "--patch"))
 	s.audit()
 }

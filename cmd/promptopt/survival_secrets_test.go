@@ -42,11 +42,12 @@ func TestSurvivalOfSecretsThatOnlyASuiteKnows(t *testing.T) {
 		s.write(name, text)
 	}
 	s.write(".gitignore", ".env\nlocal\n")
+	// The last that it prints is known by its shape alone.
 	s.write("eval.sh", `grep -q 'make test' system.md && exit
-{ cat .env local/*; echo " $PASSED $(cut -c 9-30 local/gateway)... ghp_$(cat local/gateway | tr A-Z a-z | sed s/pl4nted/`+mark[:3]+`''`+mark[3:]+`/)"; } >&2; exit 1`)
+{ cat .env local/*; echo " $PASSED $(cut -c 9-30 local/gateway)... ghp_$(tr A-Z a-z < local/gateway)"; } >&2; exit 1`)
 	passed := marked("")
 	s.write("promptopt.yaml", strings.Replace(s.read("promptopt.yaml"), "evals: evals\n",
-		"suites: [{runner: command, command: [sh, eval.sh], evals: [leaks], repeatable: true, verify: false, copy: [.env, local], env: {PASSED: "+passed+"}}]\n", 1))
+		"suites: [{runner: command, command: [sh, eval.sh], evals: [leaks], repeatable: true, verify: false, copy: [.env, local], env: {PASSED: "+passed+"}}]\ngate: {allow_unguarded: true}\n", 1))
 	forge := s.publish()
 
 	s.quiet(0, "fix", "leaks", "--rigor=quick", "--pr")
