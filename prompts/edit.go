@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // An Edit replaces the one place where Find stands. With an empty Find, it
@@ -20,7 +22,8 @@ type Edit struct {
 
 // Apply returns the version that the edits give, each working on the result of
 // the one before. If one fails none is applied, and the error is a sentence
-// from which a model can mend its answer.
+// from which a model can mend its answer. A value in front matter or JSON gets
+// the quotes that its new text needs.
 func (v Version) Apply(edits []Edit) (Version, error) {
 	if len(edits) == 0 {
 		return Version{}, errors.New("the answer holds no edit; give at least one")
@@ -34,6 +37,11 @@ func (v Version) Apply(edits []Edit) (Version, error) {
 				err = fmt.Errorf("edit %d of %d: %w", i+1, len(edits), err)
 			}
 			return Version{}, err
+		}
+	}
+	for i, p := range v.Parts {
+		if parts[i].Text != p.Text {
+			parts[i].Text = requote(p, parts[i].Text)
 		}
 	}
 	if slices.Equal(parts, v.Parts) {
@@ -99,7 +107,7 @@ func (e Edit) explain(scope []*Part, matches int) error {
 	}
 	for _, p := range scope {
 		if find := squash(e.Find); find != "" && strings.Contains(squash(p.Text), find) {
-			return fmt.Errorf(`the "find" text %.200q differs from the prompt in spacing, line breaks or case; copy it exactly, or use a shorter piece from one line`, e.Find)
+			return fmt.Errorf(`the "find" text %.200q differs from the prompt in spacing, line breaks, case or the width of characters; copy it exactly, or use a shorter piece from one line`, e.Find)
 		}
 	}
 	where := "the prompt"
@@ -109,7 +117,10 @@ func (e Edit) explain(scope []*Part, matches int) error {
 	return fmt.Errorf(`the "find" text %.200q is not in %s; copy it exactly from there, or leave "find" empty to add a line at the end`, e.Find, where)
 }
 
-func squash(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), " ")) }
+// squash drops what a model may get wrong in copying: spaces, case, and the width of characters.
+func squash(s string) string {
+	return strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(s)), ""))
+}
 
 // occurrences counts overlapping matches too: "aa" is ambiguous in "aaa".
 func occurrences(text, find string) int {

@@ -92,16 +92,6 @@ func TestGitAppliesDiff(t *testing.T) {
 	})
 }
 
-func TestPlaceholders(t *testing.T) {
-	want := []string{"{{x}}", "{{ user.name | upper }}", "{y}", "{0}", "{n:>5}", "{d['k']}", "${a ? `${b}` : ''}", "$HOME", "%s", "%(who)s", "%.2f", "{% if x %}", "{{#each z}}", "<%= e %>"}
-	if got := Placeholders(strings.Join(want, " and ") + " {y}"); !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-	if got := Placeholders(`{"a": {"b": 1}} {{"a": 1}} {} {a: 1} {a, b} $5, 100% sure, 5%discount %%s a%20d { x }`); len(got) > 0 {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestKept(t *testing.T) {
 	got := Kept("a\n<!-- promptopt:keep -->\nb\nc\n<!-- promptopt:end-keep -->\nd\n# promptopt:keep\ne")
 	if want := []string{"b\nc\n", "e"}; !slices.Equal(got, want) {

@@ -49,10 +49,11 @@ func findKey(f file, key string) ([]slot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}
-	root, err := yamlfile.Parse(f.name, []byte(f.text))
+	doc, err := readDocument(f)
 	if err != nil {
 		return nil, err
 	}
+	root := doc.root
 	if root.IsNull() {
 		return nil, root.Errorf("the file is empty, so the key %q matches nothing", key)
 	}
@@ -62,17 +63,16 @@ func findKey(f file, key string) ([]slot, error) {
 			return nil, err
 		}
 	}
-	slots, starts, eol := make([]slot, len(places)), lineStarts(f.text), f.eol()
+	slots := make([]slot, len(places))
 	for i, p := range places {
 		if !p.IsString() {
 			return nil, p.Want("a string, to be a prompt")
 		}
-		text, _ := p.Text()
 		var ok bool
-		if slots[i], ok = scalarSlot(f.text, offsetOf(f.text, starts, p.Start()), text, eol); !ok {
+		if slots[i], ok = doc.slotAt(p.Node); !ok {
 			return nil, p.Errorf("cannot edit this string as it is written; write it in double quotes on one line, or as a | block")
 		}
-		slots[i].Part = Part{f.name + "#" + strings.TrimPrefix(p.key, "."), text}
+		slots[i].Name = f.name + "#" + strings.TrimPrefix(p.key, ".")
 	}
 	return slots, nil
 }

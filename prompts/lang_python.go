@@ -24,7 +24,7 @@ func openPython(s *scanner, i int) *quoting {
 func (s *scanner) pythonQuoting(prefix, quote string, formatted bool) *quoting {
 	raw, interpolated := strings.ContainsAny(prefix, "rR"), strings.ContainsAny(prefix, "fFtT")
 	braces := interpolated || formatted
-	q := &quoting{opener: prefix + quote, closer: quote, multiline: len(quote) == 3, opaque: strings.ContainsAny(prefix, "bB")}
+	q := &quoting{opener: prefix + quote, closer: quote, multiline: len(quote) == 3, opaque: strings.ContainsAny(prefix, "bB"), braces: braces}
 	q.fragile = fragileInCode
 	q.special = func(l *literal, i int) int {
 		switch src := s.src[i:]; {

@@ -78,38 +78,43 @@ func findTextRegion(f file, name string) ([]slot, error) {
 	return []slot{s}, nil
 }
 
-// findLiterals gives a slot for each string in a region of source code. It scans
-// from the top of the file: in a region inside a string, quotes would be misread.
+// findLiterals gives a slot for each string in a region of source code that is
+// prompt text. It reads the whole file: in a region inside a string, quotes would
+// be misread, and a variable may be compared anywhere.
 func findLiterals(f file, name string, lang *language) ([]slot, error) {
 	start, end, err := f.region(name)
 	if err != nil {
 		return nil, err
 	}
 	sc := scanner{language: lang, src: f.text, eol: f.eol()}
-	var chains [][]literal
-	for _, l := range sc.literals(end) {
-		switch {
-		case l.end <= start:
-		case l.open:
-			return nil, f.errorf(l.start, "cannot find the end of the string that starts here")
-		case l.start < start || l.end > end:
-			return nil, f.errorf(l.start, "a marker of the region %q is inside this string; put the markers in comments before and after it", name)
-		case l.opaque:
-		case l.joined && len(chains) > 0:
-			chains[len(chains)-1] = append(chains[len(chains)-1], l)
-		default:
-			chains = append(chains, []literal{l})
+	code := sc.parse()
+	var found []slot
+	var needs []need
+	for _, n := range code.strings {
+		chain := slices.DeleteFunc(slices.Clone(n.chain), func(l literal) bool { return l.end <= start || l.start >= end })
+		for _, l := range chain {
+			switch {
+			case l.open:
+				return nil, f.errorf(l.start, "cannot find the end of the string that starts here")
+			case l.start < start || l.end > end:
+				return nil, f.errorf(l.start, "a marker of the region %q is inside this string; put the markers in comments before and after it", name)
+			}
+		}
+		if len(chain) > 0 && !chain[0].opaque {
+			found, needs = append(found, sc.slot(chain)), append(needs, code.needOf(n))
 		}
 	}
 	var slots []slot
-	for _, chain := range chains {
-		slots = append(slots, sc.slot(chain))
+	for i, s := range found {
+		if needs[i].allows(s.withoutCode(s.Text)) || len(found) == 1 && needs[i] != never {
+			slots = append(slots, s)
+		}
 	}
-	if len(slots) > 1 { // a blank string among others is a separator, as in "\n".join(…)
-		slots = slices.DeleteFunc(slots, func(s slot) bool { return strings.TrimSpace(s.Text) == "" })
-	}
-	if len(slots) == 0 {
+	switch {
+	case len(found) == 0:
 		return nil, f.errorf(start-1, "the region %q holds no string to edit (in .jsx and .tsx files, only template literals count); move its markers around the prompt's string", name)
+	case len(slots) == 0:
+		return nil, f.errorf(start-1, "the strings in the region %q look like code, not like text for a model; assign the prompt to a variable, and put the markers around that alone", name)
 	}
 	for i := range slots {
 		slots[i].Name = f.name + "#" + name

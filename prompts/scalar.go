@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/promptopt/promptopt/internal/words"
 )
 
 // A scalar is a string in YAML or JSON. The parser gives its value and where it
@@ -173,7 +175,8 @@ func (s *scalar) spellings(text string) ([]string, error) {
 // holds reports whether every YAML reader would take text in the scalar's
 // style for that text. To some, a plain "no" or "2024-01-02" is not a string.
 func (s *scalar) holds(text string) bool {
-	if s.mark == "" && (!strings.Contains(text, " ") || strings.IndexFunc(text, unicode.IsLetter) != 0 || strings.Contains(text, "\t")) {
+	several := strings.Contains(text, " ") || strings.ContainsFunc(text, words.Unspaced)
+	if s.mark == "" && (!several || strings.IndexFunc(text, unicode.IsLetter) != 0 || strings.Contains(text, "\t")) {
 		return false
 	}
 	return s.mark == `"` || !strings.ContainsFunc(text, unseen)

@@ -18,6 +18,9 @@ type language struct {
 	jsx bool
 }
 
+func (l *language) golang() bool     { return !l.python && !l.regexps }
+func (l *language) javaScript() bool { return l.regexps }
+
 func languageOf(ext string) *language {
 	switch ext {
 	case ".py", ".pyi", ".pyw":
@@ -37,6 +40,8 @@ type quoting struct {
 	multiline      bool
 	// opaque strings are not text: bytes, a rune.
 	opaque bool
+	// braces reports that escape doubles them.
+	braces bool
 	// special reads an escape or interpolation at src[i] into l, and returns its
 	// size: 0 for an ordinary character, or -1 for something that never ends.
 	special func(l *literal, i int) int
@@ -49,8 +54,8 @@ type literal struct {
 	start, end int
 	// open reports that its end was not found.
 	open bool
-	// joined reports that it continues the string before it; plus, by a +.
-	joined, plus bool
+	// plus reports that a + joins it to the string before it.
+	plus bool
 }
 
 func (l *literal) put(text, raw string) int {
@@ -72,28 +77,6 @@ type scanner struct {
 
 // maxNesting bounds strings inside interpolations inside strings.
 const maxNesting = 50
-
-// literals returns the outermost strings that start before limit.
-func (s *scanner) literals(limit int) []literal {
-	var all []literal
-	between, operand := "start", false
-	for i := 0; i < limit; {
-		l, token, next := s.token(i, operand)
-		switch {
-		case l != nil:
-			l.plus = between == "+"
-			l.joined = l.plus || between == "" && s.python
-			all, between, operand = append(all, *l), "", true
-			if l.opaque {
-				between = "opaque"
-			}
-		case token != "":
-			between, operand = between[:min(len(between), 2)]+token, endsOperand(token)
-		}
-		i = next
-	}
-	return all
-}
 
 // token reads what stands at src[i]: a string, some other token, or (neither)
 // space or a comment. After an operand, a / divides.
@@ -223,5 +206,6 @@ func (s *scanner) slot(chain []literal) slot {
 		end = l.end - len(l.closer)
 	}
 	all.close(&chain[len(chain)-1].style)
-	return slot{Part: Part{Text: textOf(all.units)}, start: start, end: end, code: all.code(), spell: all.spell}
+	braces := slices.ContainsFunc(chain, func(l literal) bool { return l.braces })
+	return slot{Part: Part{Text: textOf(all.units)}, start: start, end: end, code: all.code(), braces: braces, spell: all.spell}
 }

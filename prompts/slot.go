@@ -1,8 +1,10 @@
 package prompts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +17,8 @@ type slot struct {
 	start, end int
 	// code is the interpolations in the text, sorted.
 	code []string
+	// braces reports that spell doubles the braces in new text.
+	braces bool
 	// spell returns ways to write new text in place of the slot, best first.
 	spell func(text string) ([]string, error)
 }
@@ -52,6 +56,29 @@ func (s slot) replace(f file, text string) (file, error) {
 		}
 	}
 	return f, errors.New("the new text cannot be written there safely; leave out control characters and promptopt's markers, keep placeholders in their place, and in a raw string add no quotes, line breaks or final backslash")
+}
+
+func (s slot) checkEdit(f file, text string) error {
+	if s.braces {
+		return nil
+	}
+	if s.spec.Key != "" || languageOf(strings.ToLower(path.Ext(f.name))) != nil {
+		return staysFormattable(s.withoutCode(s.Text), s.withoutCode(text))
+	}
+	// The program reads the whole of a text file, also where a region is the prompt.
+	edited, err := s.replace(f, text)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(sameFields(f, edited), staysFormattable(f.text, edited.text))
+}
+
+// withoutCode returns text with a space for each of the slot's interpolations.
+func (s slot) withoutCode(text string) string {
+	for _, code := range s.code {
+		text = strings.Replace(text, code, " ", 1)
+	}
+	return text
 }
 
 // textSlot is plain text, in which only line ends have a spelling.

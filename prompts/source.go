@@ -77,6 +77,27 @@ func (s *Source) Render(root string, v Version) (map[string][]byte, error) {
 	return s.render(root, v, true)
 }
 
+// CheckEdit is Render's error for a version that a model made. Unlike a person,
+// a model may not break a format string, or change the front matter or data of
+// a text file beyond its prose.
+func (s *Source) CheckEdit(root string, v Version) error {
+	if _, err := s.render(root, v, false); err != nil {
+		return err
+	}
+	files, slots, err := s.open(root)
+	if err != nil {
+		return err
+	}
+	for _, sl := range slots {
+		if p, _ := v.part(sl.Name); p.Text != sl.Text {
+			if err := sl.checkEdit(files[sl.spec.File], p.Text); err != nil {
+				return fmt.Errorf("%s: %w", sl.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
 // Write makes the files under root hold v, as Render gives them. No file is
 // ever half-written, and one whose text is unchanged is not touched.
 func (s *Source) Write(root string, v Version) error {

@@ -133,13 +133,13 @@ func TestReadErrors(t *testing.T) {
 func TestSeveralPartsOfOneFile(t *testing.T) {
 	root := t.TempDir()
 	put(t, root, "t.json", `[{"name": "read", "description": "R"}, {"description": "W"}, {"name": "x"}]`)
-	put(t, root, "p.py", inRegion("p.py", `P = "\n".join(["one", "two"])`))
+	put(t, root, "p.py", inRegion("p.py", `P = "\n".join(["One.", "Two."])`))
 	s := NewSource([]Spec{{File: "./t.json", Key: "[*].description"}, {File: "p.py", Region: "s"}})
-	if err := edit(root, s, Edit{Find: "R", Replace: "Reads"}, Edit{Find: "W", Replace: "Writes"}, Edit{Find: "one", Replace: "1"}); err != nil {
+	if err := edit(root, s, Edit{Find: "R", Replace: "Reads"}, Edit{Find: "W", Replace: "Writes"}, Edit{Find: "One", Replace: "First"}); err != nil {
 		t.Fatal(err)
 	}
 	got, err := s.Read(root)
-	want := New(Part{"t.json#[read].description", "Reads"}, Part{"t.json#[1].description", "Writes"}, Part{"p.py#s[0]", "1"}, Part{"p.py#s[1]", "two"})
+	want := New(Part{"t.json#[read].description", "Reads"}, Part{"t.json#[1].description", "Writes"}, Part{"p.py#s[0]", "First."}, Part{"p.py#s[1]", "Two."})
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}

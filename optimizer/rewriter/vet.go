@@ -57,27 +57,13 @@ func invisible(r rune) bool {
 }
 
 func protected(before, after string) error {
-	was, now := prompts.Placeholders(before), prompts.Placeholders(after)
-	if p, ok := missing(was, now); ok {
-		return fmt.Errorf("it drops the placeholder %s", p)
-	}
-	if p, ok := missing(now, was); ok {
-		return fmt.Errorf("it invents the placeholder %s", p)
+	if err := prompts.SameTemplate(before, after); err != nil {
+		return err
 	}
 	if !slices.Equal(prompts.Kept(before), prompts.Kept(after)) {
 		return errors.New("it touches a region that is marked promptopt:keep")
 	}
 	return nil
-}
-
-// missing returns the first of want that have lacks.
-func missing(want, have []string) (string, bool) {
-	for _, w := range want {
-		if !slices.Contains(have, w) {
-			return w, true
-		}
-	}
-	return "", false
 }
 
 // A change is the lines that an edit adds and removes.
