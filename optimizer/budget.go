@@ -57,6 +57,7 @@ func (s *spending) price(eval string) func(suite.Result) {
 			s.unpriced--
 		}
 		s.cost.Usage.Add(r.Usage)
+		s.cost.Usage.Add(r.Overhead)
 		s.dearestTrial = dearer(s.dearestTrial, r.Usage)
 		if counts(r).N() > 0 {
 			s.priced[eval] = true

@@ -66,6 +66,9 @@ type Result struct {
 	Transcript Transcript    `json:"transcript,omitzero"`
 	Usage      llm.Usage     `json:"usage,omitzero"`
 	Duration   time.Duration `json:"duration,omitempty"`
+	// Overhead was spent once on behalf of all trials, as on a judge's controls.
+	// It counts towards the run's cost, and says nothing of what a trial costs.
+	Overhead llm.Usage `json:"-"`
 }
 
 // A Transcript is what happened in a trial. It leaves out the prompt, which

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/promptopt/promptopt/suite/native"
 	"github.com/promptopt/promptopt/suite/scratch"
 
 	"github.com/promptopt/promptopt/configs"
@@ -28,9 +28,10 @@ func graftTools(base, work *configs.Config, dir, root string) (yamlfile.Node, er
 		if err != nil {
 			return item, err
 		}
-		for _, tool := range toolList(cmp.Or(file, item)) {
+		native.MapTools(cmp.Or(file, item), func(tool yamlfile.Node) json.RawMessage {
 			g[toolName(tool)] = tool
-		}
+			return nil
+		})
 	}
 	if work.Agent.Tools.IsEmpty() {
 		return work.Agent.Tools, nil
@@ -46,7 +47,7 @@ func graftTools(base, work *configs.Config, dir, root string) (yamlfile.Node, er
 		case !filepath.IsAbs(name) && bytes.Equal(scratch.HashFile(filepath.Join(base.Dir, name)), scratch.HashFile(filepath.Join(work.Dir, name))):
 			items = append(items, item.JSON())
 		default:
-			if err := writeUnder(root, filepath.Join(dir, name), g.file(file)); err != nil || filepath.IsAbs(name) {
+			if err := writeUnder(root, filepath.Join(dir, name), native.MapTools(file, g.tool)); err != nil || filepath.IsAbs(name) {
 				return item, item.Errorf("check needs the tools file %q to be in the repository, and named by a relative path", name)
 			}
 			items = append(items, item.JSON())
@@ -65,26 +66,9 @@ func toolsFile(dir string, item yamlfile.Node) (file yamlfile.Node, name string,
 	return file, name, err
 }
 
-func toolList(n yamlfile.Node) []yamlfile.Node { return cmp.Or(n.Get("tools"), n).List() }
-
 func toolName(tool yamlfile.Node) string {
 	name, _ := cmp.Or(tool.Get("function").Get("name"), tool.Get("name"), tool).Text()
 	return name
-}
-
-// file keeps a file's shape, by which parts of the prompt may be named.
-func (g graft) file(n yamlfile.Node) json.RawMessage {
-	if inner := n.Get("tools"); !inner.IsZero() {
-		return fmt.Appendf(nil, `{"tools":%s}`, g.file(inner))
-	}
-	if !n.IsList() {
-		return g.tool(n)
-	}
-	var tools []json.RawMessage
-	for _, tool := range n.List() {
-		tools = append(tools, g.tool(tool))
-	}
-	return encode(tools)
 }
 
 // tool leaves a tool that the base lacks its own results.

@@ -102,9 +102,6 @@ func (a *app) workNight(ctx context.Context, watch func(string) (func(optimizer.
 		if err != nil {
 			return nil, err
 		}
-		if err := needFiles(base, p.cfg); err != nil {
-			return nil, fmt.Errorf("on %s: %w", o.Publisher.Ref(o.Publisher.Into), err)
-		}
 		wired, err := nightProject(ctx, p)
 		if err != nil {
 			publish := "commit it there"

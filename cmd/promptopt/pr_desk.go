@@ -33,10 +33,7 @@ func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publishe
 		return nil, errors.Join(err, p.WarnUntested(ctx, base))
 	}
 	d := &desk{app: a, project: project, yes: yes}
-	if err = needFiles(base, project.cfg); err == nil {
-		d.rig, err = d.project.rig()
-	}
-	if err != nil {
+	if d.rig, err = d.project.rig(); err != nil {
 		return nil, errors.Join(fmt.Errorf("on %s: %w", p.Ref(p.Into), err), p.WarnUntested(ctx, base))
 	}
 	if d.stack, err = p.Stack(ctx, base, d.project.source, d); err != nil {

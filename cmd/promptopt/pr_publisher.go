@@ -165,7 +165,7 @@ func (a *app) projectIn(checkout *git.Checkout, path string, work *project) (*pr
 			return nil, badInputf("the prompt's file %s lies outside the repository, or a link leads there, so a commit does not decide its text; move it in, or make the link relative", name)
 		}
 	}
-	return p, nil
+	return p, needFiles(checkout, cfg)
 }
 
 // withheld names the variables of promptopt's own secrets, which a project's code must not see.

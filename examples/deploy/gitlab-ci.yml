@@ -11,6 +11,7 @@
   image: golang:1.26
   variables:
     GIT_DEPTH: "0"
+    GIT_SUBMODULE_STRATEGY: recursive
   before_script:
     - src=$(mktemp -d)
     - git init --quiet "$src"

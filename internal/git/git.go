@@ -50,6 +50,12 @@ func (r Repo) Tracks(ctx context.Context, name string) bool {
 	return err == nil
 }
 
+// IsSubmodule reports that a folder is a submodule of the repository around it.
+func IsSubmodule(ctx context.Context, dir string) bool {
+	entry, _ := run(ctx, filepath.Dir(dir), nil, "ls-files", "--stage", "--", filepath.Base(dir))
+	return strings.HasPrefix(entry, "160000 ")
+}
+
 // Holds reports that path leads, through any links, to something in the work
 // tree other than git's own files.
 func (r Repo) Holds(path string) bool {
@@ -59,27 +65,6 @@ func (r Repo) Holds(path string) bool {
 	}
 	name, err := filepath.Rel(r.Root, path)
 	return err == nil && filepath.IsLocal(name) && !slices.Contains(strings.Split(strings.ToLower(name), string(filepath.Separator)), ".git")
-}
-
-// Export writes the files of a commit into dir, and touches neither the work
-// tree nor its index. Unlike git archive, it ignores export-ignore and
-// export-subst, so the files are those of a checkout.
-func (r Repo) Export(ctx context.Context, commit, dir string) error {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "git-index-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
-	if _, err := run(ctx, r.Root, env, "read-tree", "--no-sparse-checkout", "--end-of-options", commit); err != nil {
-		return err
-	}
-	_, err = run(ctx, r.Root, env, "--work-tree="+dir, "checkout-index", "--all", "--force")
-	return err
 }
 
 // run returns what git printed, less the last newline. None of the user's hooks run.

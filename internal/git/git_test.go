@@ -35,16 +35,15 @@ func committed(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-func TestExportGivesTheCommitAndLeavesTheWorkTreeAlone(t *testing.T) {
+func TestCheckoutGivesTheCommitAndLeavesTheWorkTreeAlone(t *testing.T) {
 	dir := committed(t, map[string]string{"app/a.txt": "old", "top.txt": "top", ".gitattributes": "top.txt export-ignore\n"})
 	write(t, filepath.Join(dir, "app/a.txt"), "new")
 	must(run(t.Context(), dir, nil, "add", "."))
 
 	repo := must(Open(t.Context(), filepath.Join(dir, "app")))
-	out := t.TempDir()
-	if err := repo.Export(t.Context(), must(repo.Commit(t.Context(), "HEAD")), out); err != nil {
-		t.Fatal(err)
-	}
+	checkout := must(repo.Checkout(t.Context(), must(repo.Commit(t.Context(), "HEAD"))))
+	defer checkout.Close()
+	out := checkout.Root
 	for path, want := range map[string]string{
 		filepath.Join(out, repo.Prefix, "a.txt"): "old",
 		filepath.Join(out, "top.txt"):            "top",

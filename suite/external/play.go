@@ -76,7 +76,7 @@ func asksForTools(turns []llm.Message) bool {
 // that the agent adds to it, and ends with what the agent printed.
 func turns(r proxy.Recording, e *ending) []llm.Message {
 	all := slices.DeleteFunc(slices.Clone(r.Turns), func(m llm.Message) bool { return m.Role == llm.User })
-	printed := strings.ToValidUTF8(strings.TrimSpace(e.stdout.String()), "\uFFFD")
+	printed := strings.ToValidUTF8(strings.TrimSpace(llm.WithoutReasoning(e.stdout.String())), "\uFFFD")
 	switch {
 	case r.EndedEarly, printed == strings.TrimSpace(suite.Transcript{Messages: all}.Reply()):
 	case printed != "":

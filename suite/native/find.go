@@ -1,12 +1,16 @@
 package native
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/promptopt/promptopt/internal/git"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -83,10 +87,40 @@ func dataFiles(base, pattern string) ([]string, error) {
 		if hidden && e.IsDir() {
 			return fs.SkipDir
 		}
-		if !hidden && !e.IsDir() && isDataFile(path) && doublestar.MatchUnvalidated(pattern+"/**", path) {
-			files = append(files, resolve(base, path))
+		if hidden {
+			return nil
 		}
-		return nil
+		whole := resolve(base, path)
+		below, err := filesBehind(whole, e)
+		for _, file := range append(below, whole) {
+			if !e.IsDir() && isDataFile(file) && doublestar.MatchUnvalidated(pattern+"/**", relative(base, file)) {
+				files = append(files, file)
+			}
+		}
+		return err
 	})
 	return files, err
+}
+
+// filesBehind lists the data files that a walk would miss: those of a folder
+// that a link leads to. It fails for a submodule that has not been fetched.
+func filesBehind(path string, e fs.DirEntry) ([]string, error) {
+	if e.Type().IsRegular() {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(path)
+	switch {
+	case err != nil: // a link to a file
+		return nil, nil //nolint:nilerr // reading the file reports on it
+	case len(entries) == 0 && git.IsSubmodule(context.Background(), path):
+		return nil, fmt.Errorf("the submodule %s is empty, so its evals would guard nothing; run `git submodule update --init --recursive`", e.Name())
+	case e.IsDir():
+		return nil, nil
+	}
+	target, _ := filepath.EvalSymlinks(path)
+	parent, _ := filepath.EvalSymlinks(filepath.Dir(path))
+	if name, _ := filepath.Rel(target, parent); filepath.IsLocal(name) { // a link back to a folder that is being walked
+		return nil, nil
+	}
+	return dataFiles(path, "**")
 }

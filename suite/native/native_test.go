@@ -274,12 +274,13 @@ func TestJudgeIsAskedLast(t *testing.T) {
 		want  []any
 	}{
 		{"no", "PASS", []any{suite.Fail, 1, `expected a reply equal to "done", but the agent said "no"`}},
-		{"done", "PASS", []any{suite.Pass, 2 + controls, ""}},
-		{"done", "FAIL", []any{suite.Fail, 2 + controls, `expected "It is kind.", but the judge ruled against it: it was terse.`}},
-		{"done", "HM", []any{suite.Error, 3 + controls}},
+		{"done", "PASS", []any{suite.Pass, 2, ""}},
+		{"done", "FAIL", []any{suite.Fail, 2, `expected "It is kind.", but the judge ruled against it: it was terse.`}},
+		{"done", "HM", []any{suite.Error, 3}},
 	} {
 		r := run(t, mustLoad(t, Options{Model: script(say(c.reply)), Judge: c.judge}, "", `{id: a, input: go, expect: [{judge: It is kind.}, {reply: done}]}`))
 		equal(t, []any{r.Outcome, r.Usage.Calls, r.Reason}[:len(c.want)], c.want)
+		equal(t, r.Overhead.Calls == controls, c.reply == "done")
 	}
 }
 

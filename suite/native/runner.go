@@ -104,9 +104,8 @@ func (r *runner) grade(ctx context.Context, e *eval, record expect.Record, resul
 	if result.Reason != "" || len(e.expect.Rubrics) == 0 {
 		return nil
 	}
-	usage, err := r.vetting.Check(ctx, r.judge)
-	result.Usage.Add(usage)
-	if err != nil {
+	var err error
+	if result.Overhead, err = r.vetting.Check(ctx, r.judge); err != nil {
 		return err
 	}
 	for _, rubric := range e.expect.Rubrics {
