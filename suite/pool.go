@@ -18,7 +18,7 @@ const tick = 250 * time.Millisecond
 // offers it requests until it is full, then waits for a result.
 type Pool struct {
 	lanes  map[evalKey]*lane
-	clean func(string) string
+	clean  func(string) string
 	slots  int
 	free   int      // calls of Run that may still start
 	queued []*batch // offered since the last Wait

@@ -13,7 +13,7 @@ import (
 )
 
 // marked makes up a key, with the mark in its middle.
-func marked(prefix string) string { return prefix + rand.Text()[:14] + mark + rand.Text()[:15] }
+func marked() string { return rand.Text()[:14] + mark + rand.Text()[:15] }
 
 // publish pushes the site to a forge of its own.
 func (s *keyedSite) publish() *forgetest.Server {
@@ -34,9 +34,9 @@ func TestSurvivalOfSecretsThatOnlyASuiteKnows(t *testing.T) {
 	s := newKeyedSite(t)
 	s.must(os.Mkdir(filepath.Join(s.dir, "local"), 0o700))
 	ignored := map[string]string{
-		".env":           "export SHOP_KEY='" + marked("") + "'\r\nMODEL=small-model-2024\r\n",
+		".env":           "export SHOP_KEY='" + marked() + "'\r\nMODEL=small-model-2024\r\n",
 		"local/app.json": `{"password": "my ` + mark + ` phrase"}`,
-		"local/gateway":  marked(""),
+		"local/gateway":  marked(),
 	}
 	for name, text := range ignored {
 		s.write(name, text)
@@ -45,7 +45,7 @@ func TestSurvivalOfSecretsThatOnlyASuiteKnows(t *testing.T) {
 	// The last that it prints is known by its shape alone.
 	s.write("eval.sh", `grep -q 'make test' system.md && exit
 { cat .env local/*; echo " $PASSED $(cut -c 9-30 local/gateway)... ghp_$(tr A-Z a-z < local/gateway)"; } >&2; exit 1`)
-	passed := marked("")
+	passed := marked()
 	s.write("promptopt.yaml", strings.Replace(s.read("promptopt.yaml"), "evals: evals\n",
 		"suites: [{runner: command, command: [sh, eval.sh], evals: [leaks], repeatable: true, verify: false, copy: [.env, local], env: {PASSED: "+passed+"}}]\ngate: {allow_unguarded: true}\n", 1))
 	forge := s.publish()
@@ -71,7 +71,7 @@ func TestSurvivalOfSecretsThatAnAgentReads(t *testing.T) {
 	s := newKeyedSite(t)
 	file := filepath.Join(t.TempDir(), "account.toml")
 	s.must(os.WriteFile(file, []byte(`password = "my long `+mark+strings.Repeat(" phrase", 30)+`"`), 0o600))
-	s.env = append(s.env, "PASSED="+marked(""))
+	s.env = append(s.env, "PASSED="+marked())
 	s.write("evals/only.yaml", "{id: only, input: Hello., expect: [{reply: Hi.}]}")
 	s.write("promptopt.yaml", fmt.Sprintf(`prompt: system.md
 evals: evals/only.yaml

@@ -74,7 +74,7 @@ func secretsIn(name, value string, c claim) (secrets []secret) {
 	// A key may be part of a value, as in "Bearer KEY", a PEM file or a webhook's address.
 	if c >= named && (isURL || !isWord) || isURL && slices.Contains(wordsOf(name), "WEBHOOK") {
 		for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return unicode.IsSpace(r) || isURL && r == '/' }) {
-			if len(word) >= minSurePiece && generated(word) && !(isURL && strings.Contains(word, ".")) {
+			if len(word) >= minSurePiece && generated(word) && (!isURL || !strings.Contains(word, ".")) {
 				add(word, true)
 			}
 		}
@@ -197,7 +197,7 @@ func standIn(s string) bool {
 		"not-needed", "lm-studio", "anything", "localhost", "production", "development", "undefined":
 		return true
 	}
-	return s != "" && strings.ContainsAny(s[:1], "${<%*x.yY") && placeholder().MatchString(s) && !(len(s) >= minToken && s[0] == '{' && generated(s))
+	return placeholder().MatchString(s) && (s[0] == 'x' || !generated(s))
 }
 
 // isPath wants more than a leading slash, which one base64 key in 64 has.

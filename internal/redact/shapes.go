@@ -22,11 +22,14 @@ func findShapes(s string, credentialsOnly bool) []Match {
 
 func findAtLandmarks(s string) (matches []Match) {
 	for _, r := range landmarkRules {
+		matches = merge(matches)
+		earlier, last := matches, 0
 		for at := range occurrences(s, r.landmark) {
-			if slices.ContainsFunc(matches[max(len(matches)-8, 0):], func(m Match) bool { return m.Name == r.ID && m.Start <= at && at < m.End }) {
+			from := max(at-r.before, last)
+			last = at
+			if _, inside := slices.BinarySearchFunc(earlier, Match{Start: at, End: at + 1}, compareOverlap); inside {
 				continue
 			}
-			from := max(at-r.before, 0)
 			for _, f := range r.find(s[from:min(at+r.after, len(s))]) {
 				if m := (Match{from + f[2], from + f[3], r.ID}); !standIn(s[m.Start:m.End]) {
 					matches = append(matches, m)

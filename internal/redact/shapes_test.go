@@ -29,11 +29,11 @@ func (m maker) of(alphabet string, n int) string {
 }
 
 func (m maker) pem() string {
-	text := "-----BEGIN PRIVATE KEY-----\n"
+	lines := []string{"-----BEGIN PRIVATE KEY-----"}
 	for range 25 {
-		text += m.of(base62+"+/", 64) + "\n"
+		lines = append(lines, m.of(base62+"+/", 64))
 	}
-	return text + m.of(base62, 22) + "==\n-----END PRIVATE KEY-----"
+	return strings.Join(append(lines, m.of(base62, 22)+"==", "-----END PRIVATE KEY-----"), "\n")
 }
 
 func (m maker) keys() []string {
