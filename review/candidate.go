@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/words"
+
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
@@ -23,17 +25,11 @@ func AttemptOf(a optimizer.Attempt) Attempt {
 func gist(edits []prompts.Edit) string {
 	var pieces []string
 	for _, e := range edits {
-		old, words := strings.Fields(e.Find), strings.Fields(e.Replace)
-		for len(old) > 0 && len(words) > 0 && old[0] == words[0] {
-			old, words = old[1:], words[1:]
+		removed, added := words.Differing(e.Find, e.Replace)
+		if strings.TrimSpace(added) == "" && strings.TrimSpace(removed) != "" {
+			added = "(removes) " + removed
 		}
-		for len(old) > 0 && len(words) > 0 && old[len(old)-1] == words[len(words)-1] {
-			old, words = old[:len(old)-1], words[:len(words)-1]
-		}
-		if len(words) == 0 && len(old) > 0 {
-			words = append([]string{"(removes)"}, old...)
-		}
-		pieces = append(pieces, strings.Join(words, " "))
+		pieces = append(pieces, strings.Join(strings.Fields(added), " "))
 	}
 	return strings.Join(pieces, " … ")
 }

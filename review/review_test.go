@@ -35,7 +35,7 @@ func TestAnAcceptedCandidateStatesThePromiseAndItsLimits(t *testing.T) {
 	}; !slices.Equal(c.Shown, want) {
 		t.Errorf("shown: %q", c.Shown)
 	}
-	for _, want := range []string{"one input", "less than 30 points", "5% chance", "skips them too: skipped.", "to lose: low."} {
+	for _, want := range []string{"one input", "less than 30 points", "5% chance", "skips them too: skipped.", "failing already: low."} {
 		if !strings.Contains(strings.Join(c.Caveats, "\n"), want) {
 			t.Errorf("no caveat has %q: %q", want, c.Caveats)
 		}

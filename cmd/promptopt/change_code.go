@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer/gate"

@@ -67,10 +67,7 @@ func (p *project) rig() (*rig, error) {
 		Limits:      rewriter.Limits(c.Edits),
 		Concurrency: c.Concurrency,
 		Model:       c.Agent.Endpoint.Model,
-		Writable: func(v prompts.Version) error {
-			_, err := p.source.Render(c.Dir, v)
-			return err
-		},
+		Writable:    func(v prompts.Version) error { return p.source.CheckEdit(c.Dir, v) },
 	}}
 	// Each source of suites has a line here.
 	for _, load := range []func() ([]suite.Suite, error){

@@ -23,7 +23,7 @@ func (r *Rewriter) Holdouts(ctx context.Context, e suite.Eval, input string, n i
 	if err != nil {
 		return nil, err
 	}
-	lines := strings.Split(afterThinking(reply.Message.Content), "\n")
+	lines := strings.Split(reply.Message.Content, "\n")
 	if reply.Cut {
 		lines = lines[:len(lines)-1]
 	}

@@ -100,7 +100,6 @@ func readPatch(reply llm.Reply) Answer {
 	if len(reply.Message.Calls) > 0 {
 		text = reply.Message.Calls[0].Args
 	}
-	text = afterThinking(text)
 	// The object may stand among prose, or in a code fence.
 	for range 100 {
 		start := strings.IndexByte(text, '{')
@@ -128,12 +127,4 @@ func readPatch(reply llm.Reply) Answer {
 		text = text[1:]
 	}
 	return Answer{Fault: `the answer is not a JSON object with "diagnosis" and "edits"`}
-}
-
-// afterThinking drops the reasoning that some servers leave in the reply.
-func afterThinking(text string) string {
-	if _, rest, found := strings.Cut(text, "</think>"); found && strings.HasPrefix(strings.TrimSpace(text), "<think>") {
-		return rest
-	}
-	return text
 }

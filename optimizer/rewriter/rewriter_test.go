@@ -84,7 +84,6 @@ func TestAnswers(t *testing.T) {
 	}{
 		{brief(), patch, true},
 		{brief(), "Mind the {braces}:\n```json\n" + patch + "\n```", true},
-		{brief(), `<think>{"edits":[{"find":"x","replace":"y"}]}</think>` + patch, true},
 		{brief(), `{"edits":[{"find":"See AGENTS.md."}]}`, false},
 		{brief(), "Run the tests first.", false},
 		{small, "Here is the rule:\n\n- **Rule:** \"Run the tests first.\"\nIt helps because…", true},

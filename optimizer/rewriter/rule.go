@@ -96,7 +96,7 @@ func plainLine(line string) string {
 }
 
 func readRule(reply llm.Reply) Answer {
-	for line := range strings.Lines(afterThinking(reply.Message.Content)) {
+	for line := range strings.Lines(reply.Message.Content) {
 		switch rule := plainLine(line); {
 		case rule == "":
 		case words.Count(rule) < 3 && utf8.RuneCountInString(rule) < 20 || strings.ContainsAny(rule[:1], "{[<"):
