@@ -36,7 +36,8 @@ type evalKey struct{ id, fingerprint string }
 
 type lane struct {
 	Suite
-	busy int
+	// busy counts the calls of Run under way, with those of the lanes that it shares with.
+	busy *int
 }
 
 type batch struct {
@@ -58,8 +59,12 @@ func NewPool(ctx context.Context, concurrency int, clean func(string) string, su
 	p := &Pool{lanes: map[evalKey]*lane{}, clean: clean, slots: concurrency, free: concurrency, events: make(chan event, 2*concurrency), ticker: time.NewTicker(tick)}
 	p.batches = make(chan *batch, concurrency)
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	shared := map[string]*int{}
 	for _, s := range suites {
-		l := &lane{Suite: s}
+		if s.Shares == "" || shared[s.Shares] == nil {
+			shared[s.Shares] = new(int)
+		}
+		l := &lane{s, shared[s.Shares]}
 		for _, e := range s.Evals {
 			p.lanes[evalKey{e.ID, e.Fingerprint}] = l
 		}
@@ -99,11 +104,11 @@ func (p *Pool) Offer(seq int, e Eval, v prompts.Version) bool {
 			return true
 		}
 	}
-	if p.free == 0 || l.Parallel > 0 && l.busy == l.Parallel {
+	if p.free == 0 || l.Parallel > 0 && *l.busy >= l.Parallel {
 		return false
 	}
 	p.free--
-	l.busy++
+	*l.busy++
 	p.queued = append(p.queued, &batch{l, []Request{r}})
 	return true
 }
@@ -127,7 +132,7 @@ func (p *Pool) Wait(ctx context.Context) (*Result, error) {
 	case e := <-p.events:
 		if e.ended != nil {
 			p.free++
-			e.ended.busy--
+			*e.ended.busy--
 		}
 		return e.result, e.err
 	case <-p.ticker.C:

@@ -108,6 +108,9 @@ type Suite struct {
 	// Parallel limits how many calls of Run may overlap; 0 leaves that to the
 	// run's concurrency.
 	Parallel int
+	// Shares, if set, names what the suite's trials contend for. Suites with the
+	// same one, such as the two sides of a check, count against Parallel together.
+	Shares string
 	// Startup, if set, gives the mean time so far that a batch takes to start,
 	// and that a trial then adds. Both are 0 until they are known.
 	Startup func() (start, perTrial time.Duration)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,7 +40,7 @@ func newProject(cfg *configs.Config, s *store.Store) *project {
 // prompt returns the version that the project's files hold.
 func (p *project) prompt() (prompts.Version, error) {
 	v, err := p.source.Read(p.cfg.Dir)
-	return v, badInput(err)
+	return v, badInput(cmp.Or(err, p.checkNoCredential(v)))
 }
 
 // A rig is an optimizer with the suites that it runs. Until it is started it
@@ -67,7 +68,7 @@ func (p *project) rig() (*rig, error) {
 		Limits:      rewriter.Limits(c.Edits),
 		Concurrency: c.Concurrency,
 		Model:       c.Agent.Endpoint.Model,
-		Writable:    func(v prompts.Version) error { return p.source.CheckEdit(c.Dir, v) },
+		Writable:    func(v prompts.Version) error { return cmp.Or(p.checkCandidate(v), p.source.CheckEdit(c.Dir, v)) },
 	}}
 	// Each source of suites has a line here.
 	for _, load := range []func() ([]suite.Suite, error){

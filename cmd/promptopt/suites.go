@@ -104,6 +104,7 @@ func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
 			taken[e.ID] = true
 		}
 	}
+	alike := map[string]int{}
 	for _, s := range p.cfg.Suites {
 		if r.shop, err = p.workshop(); err != nil {
 			return nil, err
@@ -121,6 +122,9 @@ func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
 			}
 			taken[e.ID] = true
 		}
+		kind := s.Runner + " " + s.Name
+		alike[kind]++
+		loaded.Shares = fmt.Sprint(kind, " ", alike[kind])
 		suites, r.commands = append(suites, loaded.Suite), append(r.commands, loaded)
 	}
 	return suites, nil
