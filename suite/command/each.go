@@ -36,7 +36,7 @@ func readExit(j *job) (r report) {
 		}
 	case !j.listing() && outcome != "" && !j.exit.TimedOut:
 		lines := strings.Split(cmp.Or(strings.TrimSpace(stderr), strings.TrimSpace(stdout)), "\n")
-		r.add(event{test: j.tests[0], Outcome: outcome, Message: joinLines(lines[max(len(lines)-3, 0):]...), Output: joinLines(stdout, stderr), Seconds: j.took.Seconds()})
+		r.add(event{test: test{ID: j.tests[0].ID}, Outcome: outcome, Message: joinLines(lines[max(len(lines)-3, 0):]...), Output: joinLines(stdout, stderr), Seconds: j.took.Seconds()})
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/promptopt/promptopt/suite"
@@ -11,7 +12,7 @@ import (
 
 // reportOf reads data from whichever file the reader wants.
 func reportOf(t *testing.T, read func(*job) report, data string) report {
-	j := &job{Settings: &Settings{}, bench: &bench{Copy: &scratch.Copy{Aside: t.TempDir()}}, tests: []test{{ID: "a"}}}
+	j := &job{Settings: &Settings{}, bench: &bench{Copy: &scratch.Copy{Aside: t.TempDir()}}, tests: []test{{ID: "a"}}, clean: strings.TrimSpace}
 	if err := j.prepare(); err != nil {
 		t.Fatal(err)
 	}
@@ -32,8 +33,8 @@ func fuzzReader(f *testing.F, read func(*job) report, seed string) {
 			t.Fatalf("the seed gives %+v", r)
 		}
 		for _, e := range r.tests {
-			if e.ID == "" || r.byID[e.ID] != e {
-				t.Errorf("%+v cannot be found by its id", e)
+			if e.ID == "" || r.find(e.test) != e {
+				t.Errorf("%+v cannot be found by its key", e)
 			}
 			if !slices.Contains([]suite.Outcome{"", suite.Pass, suite.Fail, suite.Error, suite.Skip}, e.Outcome) {
 				t.Errorf("%+v has no outcome that a trial can have", e)

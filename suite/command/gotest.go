@@ -15,7 +15,7 @@ import (
 
 // goTest puts its flags last, where they override the user's, but before any -args.
 func goTest(j *job) []string {
-	flags := []string{"-json", "-count=1", "-failfast=false", "-timeout=0", "-vet=off"}
+	flags := []string{"-json", "-count=1", "-failfast=false", "-shuffle=off", "-timeout=0", "-vet=off"}
 	var patterns []string
 	for _, t := range j.tests {
 		patterns = append(patterns, "^"+strings.Join(quoted(t.Titles), "$/^")+"$")
@@ -55,13 +55,20 @@ type goEvent struct {
 func readGoTest(j *job) (r report) {
 	// tried holds the tests that have a subtest which was not skipped.
 	printed, parents, tried := map[string]string{}, map[string]bool{}, map[string]bool{}
+	runs := goRuns{counter{}, map[string][]string{}, map[string]int{}}
 	eachLine(j.path(stdoutFile), func(g goEvent) {
 		if name := strings.TrimSpace(g.Output); g.Test == "" && j.listing() && strings.HasPrefix(name, "Test") && token.IsIdentifier(name) {
 			g.Test, g.Action = name, "list"
 		}
-		e := event{test: test{ID: g.Package + "." + g.Test, Titles: strings.Split(g.Test, "/")}}
+		e := event{test: test{ID: g.Package + "." + g.Test, Titles: strings.Split(g.Test, "/"), Group: g.Package}}
+		if runs.track(e.ID, g.Action) {
+			delete(printed, e.ID)
+		}
 		for parent := g.Test; parent != "" && parent != "." && parent != "/"; parent = path.Dir(parent) {
 			id := g.Package + "." + parent
+			if parent != g.Test && runs.open[id] == 0 {
+				continue // no parent: the subtest has a slash in its name
+			}
 			if parents[id] = parents[id] || parent != g.Test; g.Action == "output" && !framing(g.Output) && len(printed[id]) < 1<<20 {
 				printed[id] += g.Output
 			}
@@ -84,16 +91,51 @@ func readGoTest(j *job) (r report) {
 		case g.Test == "", g.Action == "output", !j.Subtests && len(e.Titles) > 1:
 		case g.Action == "pass", g.Action == "fail", g.Action == "skip":
 			e.Outcome, e.Seconds, e.Message, e.Output = suite.Outcome(g.Action), g.Elapsed, printed[e.ID], printed[e.ID]
-			r.add(e)
+			runs.add(&r, e)
 		default:
 			e.Running = new(g.Action == "run" || g.Action == "cont")
-			r.add(e)
+			runs.add(&r, e)
 		}
 	})
 	if j.Subtests {
 		r.tests = slices.DeleteFunc(r.tests, func(e *event) bool { return parents[e.ID] })
 	}
 	return r
+}
+
+// goRuns tells apart tests that Go reports under one name: those of a package
+// and of its _test package. Go numbers subtests itself.
+type goRuns struct {
+	counter
+	// keys are those of a name's current runs. Nothing tells parallel ones apart, so they share their events.
+	keys map[string][]string
+	open map[string]int
+}
+
+// track reports that an action starts a test while no namesake is running.
+func (g goRuns) track(id, action string) (fresh bool) {
+	switch action {
+	case "list":
+		g.keys[id] = []string{g.next(id)}
+	case "run":
+		if fresh = g.open[id] == 0; fresh {
+			g.keys[id] = nil
+		}
+		g.keys[id] = append(g.keys[id], g.next(id))
+		g.open[id]++
+	case "pass", "fail", "skip":
+		g.open[id] = max(g.open[id]-1, 0)
+	}
+	return fresh
+}
+
+func (g goRuns) add(r *report, e event) {
+	if g.keys[e.ID] == nil {
+		r.add(e)
+	}
+	for _, e.Key = range g.keys[e.ID] {
+		r.add(e)
+	}
 }
 
 // cutShort reports that a package's failure is more than that of some of its tests.

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,16 +24,23 @@ const (
 	stderrFile    = "stderr"
 	reportFile    = "report.jsonl"
 	selectionFile = "selection.json"
+	// progressFile grows with each step of a runner that reports only at its end.
+	progressFile = "progress"
 )
 
 // A job is one process of a test runner.
 type job struct {
 	*Settings
 	bench *bench
-	dir   string
-	env   scratch.Env
-	// tests are those to run. Without any, the job lists the suite.
+	// version is the id of the prompt that it runs on.
+	version string
+	dir     string
+	env     scratch.Env
+	// tests are those to run, with the earlier ones that they need, in the suite's
+	// order. Without any, the job lists the suite.
 	tests []test
+	// clean makes a text fit to keep.
+	clean func(string) string
 
 	exit   scratch.Exit
 	limit  time.Duration
@@ -43,6 +51,11 @@ type job struct {
 func (j *job) listing() bool { return len(j.tests) == 0 }
 
 func (j *job) path(name string) string { return filepath.Join(j.bench.Aside, "job", name) }
+
+// hash stands in a key for a text that may hold a secret, or the copy's path.
+func (j *job) hash(text string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(text, j.bench.Root, ""))))[:12]
+}
 
 // glob returns the files in the copy that match patterns relative to the suite's folder.
 func (j *job) glob(patterns ...string) (paths []string) {
@@ -63,7 +76,8 @@ func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []str
 		return nil, err
 	}
 	b.used = true
-	j := &job{Settings: &r.Settings, bench: b, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
+	j := &job{Settings: &r.Settings, bench: b, version: b.version, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
+	j.clean = func(text string) string { return r.shop.clean(b, text) }
 	if info, err := os.Stat(j.dir); err != nil || !info.IsDir() || !b.Holds(j.dir) {
 		return nil, fmt.Errorf("`dir` names %s, which is no folder of the project", r.Dir)
 	}
@@ -89,6 +103,7 @@ func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []str
 		p.Progress = func() int { return r.kind.read(&view).steps }
 	default:
 		p.Limit *= time.Duration(len(tests))
+		p.Progress = func() int { return len(readText(j.path(progressFile))) }
 	}
 	p.Env = j.env
 	started := time.Now()
@@ -112,11 +127,7 @@ func (j *job) prepare() error {
 			return err
 		}
 	}
-	var ids []string
-	for _, t := range j.tests {
-		ids = append(ids, t.ID)
-	}
-	selection, _ := json.Marshal(ids) // plain data
+	selection, _ := json.Marshal(j.tests) // plain data
 	return errors.Join(os.Mkdir(j.path(""), 0o700), os.WriteFile(j.path(selectionFile), selection, 0o600))
 }
 

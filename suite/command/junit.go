@@ -23,7 +23,9 @@ const junitFile = "junit.xml"
 func junitCommand(j *job) (args []string) {
 	var names []string
 	for _, t := range j.tests {
-		names = append(names, t.Titles...)
+		if !slices.Contains(names, t.Titles[0]) {
+			names = append(names, t.Titles[0])
+		}
 	}
 	pattern := "^(" + strings.Join(quoted(names), "|") + ")$"
 	if j.listing() {
@@ -42,6 +44,7 @@ func junitCommand(j *job) (args []string) {
 
 type junitSuite struct {
 	XMLName xml.Name
+	Name    string       `xml:"name,attr"`
 	Suites  []junitSuite `xml:"testsuite"`
 	Groups  []junitSuite `xml:"testsuites"`
 	Cases   []junitCase  `xml:"testcase"`
@@ -50,6 +53,7 @@ type junitSuite struct {
 type junitCase struct {
 	Name    string      `xml:"name,attr"`
 	Class   string      `xml:"classname,attr"`
+	File    string      `xml:"file,attr"`
 	Time    string      `xml:"time,attr"`
 	Status  string      `xml:"status,attr"`
 	Details []junitNote `xml:",any"`
@@ -67,12 +71,28 @@ func readJUnit(j *job) (r report) {
 	if j.Report != "" {
 		paths = j.glob(j.Report)
 	}
+	var cases []event
 	for _, path := range paths {
 		if root, err := parseJUnit(path); err != nil {
 			r.add(event{Message: "its JUnit report cannot be read: " + err.Error()})
 		} else {
-			root.addTo(&r)
+			cases = append(cases, root.events()...)
 		}
+	}
+	command := strings.Join(slices.Concat(j.Command, j.Args), " ")
+	selects := strings.Contains(command, "{names}") || strings.Contains(command, "{pattern}")
+	keys, failed := counter{}, map[string]bool{}
+	for _, e := range cases {
+		place := e.ID
+		for _, t := range e.Traits {
+			place += " " + j.hash(t.Text)
+		}
+		e.Key, e.MaybeRetry = keys.next(place), failed[place]
+		failed[place] = e.Outcome == suite.Fail || e.Outcome == suite.Error
+		if !selects { // every test always runs
+			e.Group = ""
+		}
+		r.add(e)
 	}
 	return r
 }
@@ -102,13 +122,16 @@ func parseJUnit(path string) (root junitSuite, err error) {
 	}
 }
 
-func (s junitSuite) addTo(r *report) {
+func (s junitSuite) events() (events []event) {
 	for _, inner := range slices.Concat(s.Suites, s.Groups) {
-		inner.addTo(r)
+		events = append(events, inner.events()...)
 	}
 	for _, c := range s.Cases {
-		r.add(c.event())
+		e := c.event()
+		e.Group, e.Traits = "class "+cmp.Or(c.Class, s.Name), []trait{{"suite", s.Name}, {"file", c.File}}
+		events = append(events, e)
 	}
+	return events
 }
 
 func (c junitCase) event() event {

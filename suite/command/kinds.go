@@ -76,17 +76,30 @@ func pytest(j *job) []string {
 }
 
 func vitest(j *job) []string {
-	j.env = j.env.With("PROMPTOPT_REPORT=" + j.path(reportFile))
+	j.env = j.env.With("PROMPTOPT_REPORT="+j.path(reportFile), "PROMPTOPT_SELECTION="+j.path(selectionFile))
 	return slices.Concat(j.program("vitest", "run"), j.Args, j.files(func(s string) string { return s }), []string{
 		"--reporter=" + j.reporter("vitest.mjs"), "--retry=0", "--bail=0", "--no-cache", "--coverage.enabled=false", "--testNamePattern=" + j.titlePattern(),
 	})
 }
 
 func jest(j *job) []string {
-	j.env = j.env.With("PROMPTOPT_REPORT=" + j.path(reportFile))
-	return slices.Concat(j.program("jest"), j.Args, []string{
-		"--reporters=" + j.reporter("jest.mjs"), "--bail=0", "--ci", "--verbose=false", "--coverage=false", "--watchman=false", "--testNamePattern=" + j.titlePattern(),
+	j.env = j.env.With("PROMPTOPT_REPORT="+j.path(reportFile), "PROMPTOPT_SELECTION="+j.path(selectionFile))
+	return slices.Concat(j.program("jest"), j.Args, j.projects(), []string{
+		"--reporters=" + j.reporter("jest.mjs"), "--bail=0", "--ci", "--randomize=false", "--verbose=false", "--coverage=false", "--watchman=false", "--testNamePattern=" + j.titlePattern(),
 	}, j.files(regexp.QuoteMeta))
+}
+
+// projects selects the tests' Jest projects, unless one has no name.
+func (j *job) projects() (flags []string) {
+	for _, t := range j.tests {
+		if t.Project == "" || strings.HasPrefix(t.Project, "-") {
+			return nil
+		}
+		if flag := "--selectProjects=" + t.Project; !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
 }
 
 func (j *job) files(quote func(string) string) (files []string) {
@@ -109,6 +122,7 @@ func (j *job) titlePattern() string {
 	for _, t := range j.tests {
 		names = append(names, strings.Join(quoted(t.Titles), "(?: > | )"))
 	}
+	names = slices.Compact(names)
 	return "^ ?(?:" + strings.Join(names, "|") + ")$"
 }
 

@@ -13,15 +13,33 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
-// A savedListing spares later commands a copy, a build and a process.
-type savedListing struct {
+// saved is a file in the state folder, whose value holds for as long as the key is the same.
+type saved[T any] struct {
 	Key   string `json:"key"`
-	Tests []test `json:"tests"`
+	Value T      `json:"value"`
 }
 
-// listing returns the suite's tests. Since a variable can decide which tests
-// exist, a saved listing serves only while the same ones are set.
-func (r *runner) listing(ctx context.Context, fingerprint string) ([]test, error) {
+// readSaved returns nothing for a file that is missing or damaged.
+func readSaved[T any](path string) saved[T] {
+	var s saved[T]
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &s) != nil {
+		return saved[T]{}
+	}
+	return s
+}
+
+// save may fail, and then the next command does the work again.
+func (r *runner) save(path, key string, value any) {
+	if r.shop.State != "" && os.MkdirAll(r.shop.State, 0o700) == nil {
+		data, _ := json.Marshal(saved[any]{key, value}) // plain data
+		_ = os.WriteFile(path, data, 0o600)
+	}
+}
+
+// listing returns the suite's tests, and saves them to spare later commands a
+// copy, a build and a process. Since a variable can decide which tests exist,
+// a saved listing serves only while the same ones are set.
+func (r *runner) listing(ctx context.Context, fingerprint string) (tests []test, err error) {
 	if len(r.Evals) > 0 {
 		return testsNamed(r.Evals), nil
 	}
@@ -33,44 +51,51 @@ func (r *runner) listing(ctx context.Context, fingerprint string) ([]test, error
 	}
 	slices.Sort(names)
 	key := digest(fingerprint, names)
-	path := filepath.Join(r.shop.State, "listing-"+digest(r.Runner, r.Name, r.Dir, r.Command, r.Args, r.shop.Home != "")+".json")
-	var saved savedListing
-	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &saved) == nil && len(saved.Tests) > 0 && (saved.Key == key || r.shop.Passive) {
-		return saved.Tests, nil
+	file := digest(r.Runner, r.Name, r.Dir, r.Command, r.Args, r.shop.Home != "") + ".json"
+	path := filepath.Join(r.shop.State, "listing-"+file)
+	if err := r.loadFindings(filepath.Join(r.shop.State, "needs-"+file), key); err != nil {
+		return nil, err
 	}
-	if r.shop.Passive {
+	last := readSaved[[]test](path)
+	switch {
+	case len(last.Value) > 0 && (last.Key == key || r.shop.Passive):
+		tests = last.Value
+	case r.shop.Passive:
 		return nil, errors.New("the suite has not been listed yet")
+	default:
+		if tests, err = r.list(ctx); err != nil {
+			return nil, err
+		}
+		r.save(path, key, tests)
+		r.saveFindings()
 	}
-	tests, err := r.list(ctx)
-	if err == nil && r.shop.State != "" && os.MkdirAll(r.shop.State, 0o700) == nil {
-		data, _ := json.Marshal(savedListing{key, tests}) // plain data
-		_ = os.WriteFile(path, data, 0o600)               // without it, the next command lists again
+	for _, t := range tests {
+		r.listed[t.ID] = t
 	}
-	return tests, err
+	return tests, nil
 }
 
 // list refuses a suite of which some file does not load, since its guards would go missing unseen.
 func (r *runner) list(ctx context.Context) (tests []test, err error) {
-	v, err := r.shop.source.Read(filepath.Dir(r.shop.Config))
-	if err != nil {
-		return nil, err
-	}
 	if r.kind.listsByRunning {
 		r.shop.Say(fmt.Sprintf("Running the %s suite once, to learn its evals", r.Runner))
 	} else {
 		r.shop.Say(fmt.Sprintf("Listing the %s suite's evals", r.Runner))
 	}
-	err = r.shop.with(ctx, v, func(b *bench) error {
+	err = r.shop.with(ctx, r.findings.base, func(b *bench) error {
 		j, err := r.launch(ctx, b, nil, nil)
 		if err != nil {
 			return err
 		}
-		for _, t := range j.report.tests {
-			tests = append(tests, t.test)
-		}
+		tests = named(j.report.tests, j.clean)
 		if len(tests) == 0 || j.report.problem != "" || j.exit.TimedOut {
 			return fmt.Errorf("cannot list the suite's tests: %s\nIt runs in a scratch copy that lacks what git ignores, dependency folders aside: build such files with hooks.build, or name them under `copy`",
 				suite.Clip(r.fault(j, "it found no tests"), 2*reasonLimit))
+		}
+		for _, t := range tests {
+			if t.Group != "" && r.kind.listsByRunning {
+				r.findings.update(t.ID, func(f *finding) { f.InOrder = r.behaviour(j.report.find(t)) })
+			}
 		}
 		if r.kind.describe != nil {
 			r.kind.describe(r.shop.tree, tests)
@@ -83,8 +108,9 @@ func (r *runner) list(ctx context.Context) (tests []test, err error) {
 
 func testsNamed(names []string) (tests []test) {
 	for _, name := range names {
-		if t := (test{ID: strings.TrimSpace(name)}); t.ID != "" && !slices.ContainsFunc(tests, func(other test) bool { return other.ID == t.ID }) {
-			tests = append(tests, t)
+		name = strings.TrimSpace(name)
+		if name != "" && !slices.ContainsFunc(tests, func(other test) bool { return other.ID == name }) {
+			tests = append(tests, test{ID: name, Name: name})
 		}
 	}
 	return tests

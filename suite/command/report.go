@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"slices"
@@ -17,53 +18,90 @@ type test struct {
 	// File and Titles select it, where its id does not.
 	File   string   `json:"file,omitempty"`
 	Titles []string `json:"titles,omitempty"`
+	// Project is the name of its Jest project, if that has one.
+	Project string `json:"project,omitempty"`
+	// Name is the id under which it is reported, which others may share. Key then tells it from them.
+	Name string `json:"name,omitempty"`
+	Key  string `json:"key,omitempty"`
+	// Place is what our code inside its runner needs to select it.
+	Place string `json:"place,omitempty"`
+	// MaybeRetry means that it followed a failure of the same name, and so may be missing after a pass.
+	MaybeRetry bool `json:"maybe_retry,omitempty"`
+	// Group is shared by tests that could leave state for each other, which run by rising Order.
+	Group string `json:"group,omitempty"`
+	Order int    `json:"order,omitempty"`
+	// Needs are the ids of the tests that it declares must run before it.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // An event is news of one test or, without an id, of a fault outside any test.
 // The reporters in reporters/ write one on each line.
 type event struct {
 	test
+	Traits  []trait       `json:"traits"`
 	Running *bool         `json:"running"`
 	Outcome suite.Outcome `json:"outcome"`
 	Message string        `json:"message"`
 	Output  string        `json:"output"`
 	Seconds float64       `json:"seconds"`
+	// Marked means that a mark skipped it, and not its own code.
+	Marked bool `json:"marked"`
 
 	messages []llm.Message
 }
 
 // A report is what one process has told, with the events of each test merged.
 type report struct {
-	tests   []*event
-	byID    map[string]*event
-	problem string
+	tests []*event
+	// byName merges namesakes, and byKey does not.
+	byName, byKey map[string]*event
+	problem       string
 	// steps counts the starts and ends of tests.
 	steps int
 }
 
-// add keeps the worst outcome of a test, so that neither a retry nor a
-// namesake can hide a failure.
 func (r *report) add(e event) {
 	if e.ID == "" {
 		r.problem = joinLines(r.problem, e.Message)
 		return
 	}
-	t := r.byID[e.ID]
-	if t == nil {
-		if t = (&event{test: e.test}); r.byID == nil {
-			r.byID = map[string]*event{}
-		}
-		r.byID[e.ID], r.tests = t, append(r.tests, t)
+	if r.byName == nil {
+		r.byName, r.byKey = map[string]*event{}, map[string]*event{}
 	}
+	e.Key = cmp.Or(e.Key, e.ID)
+	if r.byKey[e.Key] == nil {
+		r.byKey[e.Key] = &event{test: e.test, Traits: e.Traits}
+		r.tests = append(r.tests, r.byKey[e.Key])
+	}
+	if r.byName[e.ID] == nil {
+		r.byName[e.ID] = &event{test: e.test}
+	}
+	r.byKey[e.Key].merge(e)
+	r.byName[e.ID].merge(e)
 	if e.Running != nil || e.Outcome != "" {
-		t.Running = e.Running
 		r.steps++
 	}
-	ranks := []suite.Outcome{suite.Skip, suite.Pass, suite.Error, suite.Fail}
-	if slices.Index(ranks, e.Outcome) > slices.Index(ranks, t.Outcome) {
-		t.Outcome, t.Message, t.messages = e.Outcome, e.Message, e.messages
+}
+
+// find returns what was told of a listed test, or nil.
+func (r *report) find(t test) *event {
+	if e := r.byKey[t.Key]; e != nil || t.Key != "" && !t.MaybeRetry {
+		return e
 	}
-	t.Output, t.Seconds = joinLines(t.Output, e.Output), t.Seconds+e.Seconds
+	return r.byName[t.Name]
+}
+
+// merge keeps the worst outcome, so that a retry cannot hide a failure.
+func (e *event) merge(news event) {
+	if news.Running != nil || news.Outcome != "" {
+		e.Running = news.Running
+	}
+	ranks := []suite.Outcome{suite.Skip, suite.Pass, suite.Error, suite.Fail}
+	if slices.Index(ranks, news.Outcome) > slices.Index(ranks, e.Outcome) {
+		e.Outcome, e.Message, e.Marked = news.Outcome, news.Message, news.Marked
+		e.messages = slices.Clone(news.messages)
+	}
+	e.Output, e.Seconds = joinLines(e.Output, news.Output), e.Seconds+news.Seconds
 }
 
 func (e *event) running() bool { return e != nil && e.Running != nil && *e.Running }

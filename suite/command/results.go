@@ -13,18 +13,22 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
-// results answers each of a job's tests. Those that the report does not answer
+// results answers each of some evals from a job. Those that the report does not answer
 // are one error between them. lost reports that nothing shows which is at fault.
 func (r *runner) results(j *job, ids []string) (results []suite.Result, lost bool) {
 	logs := j.readLogs()
 	results = make([]suite.Result, len(ids))
 	var unanswered []int
 	blamed := false
-	for i, t := range j.tests {
-		e := j.report.byID[t.ID]
+	for i, id := range ids {
+		t := r.tests[id]
+		e := j.report.find(t)
 		switch culprit := e.running() || len(ids) == 1; {
 		case e != nil && e.Outcome != "" && !e.running():
-			results[i] = r.result(j, ids[i], *e, logs.of(t))
+			results[i] = r.result(j, id, *e, logs.of(t))
+			if fault := r.faultBefore(j, t); fault != "" && results[i].Outcome != suite.Pass {
+				results[i].Outcome, results[i].Reason = suite.Error, fault
+			}
 			blamed = blamed || e.panicked()
 		case j.exit.TimedOut && culprit && (e != nil || !r.kind.streams): // a stream that lacks the test hung while starting
 			results[i] = suite.Result{Outcome: suite.Fail, Reason: "The trial passed its time limit of " + r.TimeLimit.String() + ".", Duration: r.TimeLimit}
@@ -42,9 +46,29 @@ func (r *runner) results(j *job, ids []string) (results []suite.Result, lost boo
 	return results, lost
 }
 
+// faultBefore describes a fault of the service in a test that an eval needs, which leaves the eval no fair chance.
+func (r *runner) faultBefore(j *job, t test) string {
+	needs := map[string]bool{t.ID: true}
+	for _, other := range slices.Backward(j.tests) {
+		if !needs[other.ID] {
+			continue
+		}
+		for _, id := range other.Needs {
+			needs[id] = true
+		}
+		if e := j.report.find(other); e != nil && other.ID != t.ID && r.behaviour(e) == "" && e.Outcome != "" {
+			return afterError(other.ID, r.result(j, other.ID, *e, "").Reason)
+		}
+	}
+	return ""
+}
+
+func afterError(id, reason string) string {
+	return fmt.Sprintf("It depends on %s, which had an error: %s", id, reason)
+}
+
 func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
-	clean := func(text string) string { return r.shop.clean(j.bench, text) }
-	outcome, reason, output := e.Outcome, clean(e.Message), clean(joinLines(e.Output, logs))
+	outcome, reason, output := e.Outcome, j.clean(e.Message), j.clean(joinLines(e.Output, logs))
 	switch inverted, sign := matchesAny(r.Inverted, id), r.patterns.usersError(reason+"\n"+output); {
 	case outcome == suite.Skip:
 		reason = cmp.Or(reason, "The suite skips this test.")
@@ -64,7 +88,7 @@ func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 		reason = cmp.Or(reason, "The test failed without a message.")
 	}
 	for i := range e.messages {
-		e.messages[i].Content = suite.Clip(clean(e.messages[i].Content), outputLimit)
+		e.messages[i].Content = suite.Clip(j.clean(e.messages[i].Content), outputLimit)
 	}
 	return suite.Result{
 		Outcome: outcome, Reason: suite.Clip(reason, reasonLimit), Duration: time.Duration(e.Seconds * float64(time.Second)),
@@ -122,7 +146,7 @@ func (p patterns) usersError(text string) string {
 // A log is a file that the user named.
 type log struct {
 	text string
-	// owner is the id of the test that the file is named after, if any.
+	// owner is the name of the tests that the file is named after, if any.
 	owner string
 }
 
@@ -133,9 +157,9 @@ func (j *job) readLogs() (all logs) {
 		name, _ := filepath.Rel(j.dir, path) // both are absolute
 		l, longest := log{text: filepath.ToSlash(name) + ":\n" + readText(path)}, 0
 		for _, t := range j.tests {
-			titles := slices.Concat(strings.Split(t.ID, "::"), t.Titles)
+			titles := slices.Concat(strings.Split(t.Name, "::"), t.Titles)
 			if title := letters(titles[len(titles)-1]); len(title) > longest && strings.Contains(letters(name), title) {
-				l.owner, longest = t.ID, len(title)
+				l.owner, longest = t.Name, len(title)
 			}
 		}
 		all = append(all, l)
@@ -145,7 +169,7 @@ func (j *job) readLogs() (all logs) {
 
 func (all logs) of(t test) (text string) {
 	for _, l := range all {
-		if l.owner == "" || l.owner == t.ID {
+		if l.owner == "" || l.owner == t.Name {
 			text = joinLines(text, l.text)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,10 @@ type runner struct {
 	patterns patterns
 	evals    []suite.Eval
 	tests    map[string]test // by eval id
+	// listed has the excluded tests too, and its ids lack the suite's name.
+	listed   map[string]test
+	findings findings
+	earlier  func() map[string][]string
 	clock    clock
 	// suspects holds the trials that were lost with a process. Each runs alone
 	// next, so that the one at fault is found and the others get their results.
@@ -38,7 +43,9 @@ func newRunner(w *Workshop, s Settings, wrap Wrapper) (*runner, error) {
 	}
 	k.batched = k.batched && !s.Proxy
 	p, err := newPatterns(s.Errors)
-	return &runner{Settings: s, shop: w, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}}, err
+	r := &runner{Settings: s, shop: w, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}, listed: map[string]test{}}
+	r.earlier = sync.OnceValue(r.earlierEvals)
+	return r, err
 }
 
 // Run implements suite.Runner.
@@ -52,7 +59,7 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 		}
 		seqs[request.Eval], ids = request.Seq, append(ids, request.Eval)
 	}
-	err := r.try(ctx, v, ids, r.wrap, func(id string, result suite.Result) {
+	err := r.tryWithNeeds(ctx, v, ids, func(id string, result suite.Result) {
 		result.Seq = seqs[id]
 		emit(result)
 	})
@@ -65,16 +72,59 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 	return nil
 }
 
-// try makes one trial of each eval.
-func (r *runner) try(ctx context.Context, v prompts.Version, ids []string, wrap Wrapper, emit func(string, suite.Result)) error {
+// A trial is the result of an eval, with the process that made it.
+type trial struct {
+	id     string
+	result suite.Result
+	job    *job
+}
+
+// tryWithNeeds makes one trial of each eval. One that turns out to depend on
+// tests which were left out is made again with them. No other is ever replaced,
+// since a second chance would raise the rate of a flaky eval.
+func (r *runner) tryWithNeeds(ctx context.Context, v prompts.Version, ids []string, emit func(string, suite.Result)) error {
+	defer r.saveFindings()
+	var doubted []trial
+	err := r.try(ctx, v, ids, r.wrap, func(t trial) {
+		if r.doubts(t.job, t.id) {
+			doubted = append(doubted, t)
+		} else {
+			emit(t.id, t.result)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	// The last comes first, so that one run in the suite's order serves them all.
+	slices.SortFunc(doubted, func(a, b trial) int { return byOrder(r.tests[b.id], r.tests[a.id]) })
+	var again []string
+	for _, t := range doubted {
+		lacks, err := r.lacksNeeds(ctx, t.job, t.id)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", r.Where, err)
+		case lacks:
+			again = append(again, t.id)
+		default:
+			emit(t.id, t.result)
+		}
+	}
+	if len(again) == 0 {
+		return nil
+	}
+	return r.try(ctx, v, again, r.wrap, func(t trial) { emit(t.id, t.result) })
+}
+
+// try makes one trial of each eval, after the tests that it is known to need.
+func (r *runner) try(ctx context.Context, v prompts.Version, ids []string, wrap Wrapper, emit func(trial)) error {
 	return r.shop.with(ctx, v, func(b *bench) error {
 		for _, group := range r.groups(v, ids) {
-			results, err := r.process(ctx, b, v, group, wrap)
+			j, results, err := r.process(ctx, b, v, group, r.selection(group...), wrap)
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.Where, err)
 			}
 			for i, id := range group {
-				emit(id, results[i])
+				emit(trial{id, results[i], j})
 			}
 		}
 		return nil
@@ -88,14 +138,24 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 		room = 3 << 10
 	}
 	var group []string
-	used := 0
+	used, counted := 0, map[string]bool{}
+	length := func(id string) (n int) {
+		for _, t := range r.selection(id) {
+			if !counted[t.ID] {
+				counted[t.ID] = true
+				n += len(t.ID)
+			}
+		}
+		return n
+	}
 	for _, id := range ids {
 		if _, alone := r.suspects.Load(suspect{v.ID, id}); alone || !r.kind.batched {
 			groups = append(groups, []string{id})
 			continue
 		}
-		if used += len(id); used > room && group != nil {
-			groups, group, used = append(groups, group), nil, len(id)
+		if used += length(id); used > room && group != nil {
+			groups, group, counted = append(groups, group), nil, map[string]bool{}
+			used = length(id)
 		}
 		group = append(group, id)
 	}
@@ -105,22 +165,18 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 	return groups
 }
 
-func (r *runner) process(ctx context.Context, b *bench, v prompts.Version, ids []string, wrap Wrapper) (results []suite.Result, err error) {
+// process runs some tests, and returns the results of those among them that ids names.
+func (r *runner) process(ctx context.Context, b *bench, v prompts.Version, ids []string, tests []test, wrap Wrapper) (j *job, results []suite.Result, err error) {
 	var extra []string
 	if wrap != nil {
 		var finish func([]suite.Result) error
 		if extra, finish, err = wrap(ctx, r.environ(b), v, ids); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer func() { err = cmp.Or(err, finish(results)) }()
 	}
-	tests := make([]test, len(ids))
-	for i, id := range ids {
-		tests[i] = r.tests[id]
-	}
-	j, err := r.launch(ctx, b, tests, extra)
-	if err != nil {
-		return nil, err
+	if j, err = r.launch(ctx, b, tests, extra); err != nil {
+		return nil, nil, err
 	}
 	results, lost := r.results(j, ids)
 	for i, id := range ids {
@@ -130,10 +186,10 @@ func (r *runner) process(ctx context.Context, b *bench, v prompts.Version, ids [
 			r.suspects.CompareAndDelete(key, false)
 		}
 	}
-	if !lost && !j.exit.TimedOut {
+	if !lost && !j.exit.TimedOut && len(tests) == len(ids) {
 		r.clock.add(j.took, results)
 	}
-	return results, nil
+	return j, results, nil
 }
 
 // A clock tells the time that processes take to start from that of their trials.

@@ -136,7 +136,7 @@ func phraseOf(text string) (phrase string) {
 func (p *proof) listen(ctx context.Context, ids []string) (string, error) {
 	var t trap
 	var printed strings.Builder
-	err := p.try(ctx, p.marked, ids, t.wrap, func(_ string, r suite.Result) { printed.WriteString(r.Reason + r.Transcript.Render(0)) })
+	err := p.try(ctx, p.marked, ids, t.wrap, func(made trial) { printed.WriteString(made.result.Reason + made.result.Transcript.Render(0)) })
 	heard := t.heard()
 	if heard == "" && strings.Contains(printed.String(), p.mark) {
 		return p.mark, err
@@ -166,8 +166,8 @@ func (p *proof) breaks(ctx context.Context, ids []string) (bool, error) {
 // agreeing returns the evals whose trial on v ends as it should if they read the prompt.
 func (p *proof) agreeing(ctx context.Context, v prompts.Version, ids []string) (agree []string, err error) {
 	onBase := v.ID == p.base.ID
-	err = p.try(ctx, v, ids, p.wrap, func(id string, r suite.Result) {
-		switch {
+	err = p.try(ctx, v, ids, p.wrap, func(t trial) {
+		switch id, r := t.id, t.result; {
 		case onBase && r.Outcome == suite.Pass:
 			p.passes++
 			agree = append(agree, id)

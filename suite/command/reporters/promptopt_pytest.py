@@ -5,6 +5,8 @@ from __future__ import annotations
 import inspect
 import json
 import os
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import pytest
@@ -27,12 +29,22 @@ def pytest_configure(config: pytest.Config) -> None:
             setattr(config.option, name, value)
 
 
+# Plugins that collect tests from data files can give several the same node id.
+KEY = pytest.StashKey[str]()
+collected: Counter[str] = Counter()
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    collected[item.nodeid] += 1
+    item.stash[KEY] = f"{item.nodeid}#{collected[item.nodeid]}"
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     if SELECTION:
         with open(SELECTION, encoding="utf-8") as selection:
-            wanted = set(json.load(selection))
-        items[:] = [item for item in items if item.nodeid in wanted]
+            wanted = {test.get("key", test["name"]) for test in json.load(selection)}
+        items[:] = [item for item in items if item.nodeid in wanted or item.stash.get(KEY, "") in wanted]
     for item in items:
         for node in item.listchain():
             node.own_markers[:] = [m for m in node.own_markers if m.name != "flaky"]
@@ -41,7 +53,30 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 def pytest_collection_finish(session: pytest.Session) -> None:
     for item in session.items:
         doc = getattr(getattr(item, "function", None), "__doc__", None) or ""
-        emit(id=item.nodeid, description=inspect.cleandoc(doc))
+        emit(
+            id=item.nodeid,
+            key=item.stash.get(KEY, ""),
+            description=inspect.cleandoc(doc),
+            group=item.nodeid.partition("::")[0],
+            needs=declared_needs(item, session.items),
+        )
+
+
+def declared_needs(item: pytest.Item, items: list[pytest.Item]) -> list[str]:
+    """Returns the tests that a mark of pytest-dependency names."""
+    mark = item.get_closest_marker("dependency")
+    if not mark or not mark.kwargs.get("depends"):
+        return []
+    scope = {"module": pytest.Module, "class": pytest.Class}.get(mark.kwargs.get("scope", "module"))
+    needs = []
+    for other in items:
+        theirs = other.get_closest_marker("dependency")
+        if not theirs or (scope and other.getparent(scope) is not item.getparent(scope)):
+            continue
+        name = theirs.kwargs.get("name") or other.nodeid
+        if any(name == wanted or name.endswith("::" + wanted) for wanted in mark.kwargs["depends"]):
+            needs.append(other.nodeid)
+    return needs
 
 
 def pytest_collectreport(report: pytest.CollectReport) -> None:
@@ -53,10 +88,17 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
 
 
 phases: dict[str, list[pytest.TestReport]] = {}
+running: dict[str, str] = {}
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
+    running[item.nodeid] = item.stash.get(KEY, "")
+    yield
 
 
 def pytest_runtest_logstart(nodeid: str) -> None:
-    emit(id=nodeid, running=True)
+    emit(id=nodeid, key=running.get(nodeid, ""), running=True)
 
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
@@ -71,7 +113,9 @@ def pytest_runtest_logfinish(nodeid: str) -> None:
     printed = [f"{title}:\n{text}" for title, text in reports[-1].sections]
     emit(
         id=nodeid,
+        key=running.get(nodeid, ""),
         outcome=outcome(worst),
+        marked=worst.skipped and worst.when == "setup",
         message=message(worst),
         output="\n".join([worst.longreprtext, *printed]).strip(),
         seconds=sum(r.duration for r in reports if r.when == "call"),

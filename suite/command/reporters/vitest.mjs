@@ -1,5 +1,5 @@
 // A Vitest reporter that tells promptopt of each test as it starts and ends.
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { relative, sep } from "node:path";
 import process from "node:process";
 
@@ -7,11 +7,29 @@ const report = process.env.PROMPTOPT_REPORT;
 const emit = (event) => appendFileSync(report, JSON.stringify(event) + "\n");
 const describe = (errors = []) => errors.map((e) => `${e.name ?? "Error"}: ${e.message}`).join("\n");
 
+const fileOf = ({ moduleId }) => relative(process.cwd(), moduleId).replaceAll(sep, "/");
+const groupOf = (module) => JSON.stringify([module.project.name, fileOf(module)]);
+const identities = new Map();
+
 function identify(test) {
-  const file = relative(process.cwd(), test.module.moduleId).replaceAll(sep, "/");
-  const titles = [];
-  for (let node = test; node.type !== "module"; node = node.parent) titles.unshift(node.name);
-  return { id: [file, ...titles].join(" > "), file, titles, description: titles.join(" ") };
+  if (!identities.has(test.id)) identifyAll(test.module);
+  return identities.get(test.id);
+}
+
+// A title cannot pick one of several namesakes, so in a file that has any, Vitest's own ids do.
+function identifyAll(module) {
+  const [file, group, counts] = [fileOf(module), groupOf(module), new Map()];
+  const traits = [{ kind: "project", text: module.project.name }];
+  const tests = [...module.children.allTests()];
+  for (const test of tests) {
+    const titles = [];
+    for (let node = test; node.type !== "module"; node = node.parent) titles.unshift(node.name);
+    const id = [file, ...titles].join(" > ");
+    counts.set(id, (counts.get(id) ?? 0) + 1);
+    const key = `${group}${id}#${counts.get(id)}`;
+    identities.set(test.id, { id, key, file, titles, group, traits, description: titles.join(" ") });
+  }
+  if (counts.size < tests.length) for (const test of tests) identities.get(test.id).place = test.id;
 }
 
 // judge says whether the behaviour was right at the first try, whatever the test expected.
@@ -22,7 +40,7 @@ function judge(test) {
     for (let node = test.parent; node; node = node.parent) {
       if (node.errors().length) return { outcome: "error", message: describe(node.errors()) };
     }
-    return { outcome: "skip", message: note };
+    return { outcome: "skip", marked: !test.diagnostic(), message: note };
   }
   if (test.options.fails) {
     if (message.includes("Expect test to fail")) return { outcome: "pass" };
@@ -34,6 +52,15 @@ function judge(test) {
 
 export default class Reporter {
   logs = new Map();
+
+  // The command line picks files and titles. This leaves out their other projects and namesakes.
+  onTestRunStart(specifications) {
+    const selection = JSON.parse(readFileSync(process.env.PROMPTOPT_SELECTION, "utf8"));
+    for (const specification of selection ? specifications : []) {
+      const wanted = selection.filter((test) => test.group === groupOf(specification));
+      if (wanted.every((test) => test.place)) specification.testIds = wanted.map((test) => test.place);
+    }
+  }
 
   onUserConsoleLog({ taskId, content }) {
     this.logs.set(taskId, (this.logs.get(taskId) ?? "") + content);
