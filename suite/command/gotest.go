@@ -64,12 +64,8 @@ func readGoTest(j *job) (r report) {
 		if runs.track(e.ID, g.Action) {
 			delete(printed, e.ID)
 		}
-		for parent := g.Test; parent != "" && parent != "." && parent != "/"; parent = path.Dir(parent) {
-			id := g.Package + "." + parent
-			if parent != g.Test && runs.open[id] == 0 {
-				continue // no parent: the subtest has a slash in its name
-			}
-			if parents[id] = parents[id] || parent != g.Test; g.Action == "output" && !framing(g.Output) && len(printed[id]) < 1<<20 {
+		for _, id := range runs.lineage(g) {
+			if parents[id] = parents[id] || id != e.ID; g.Action == "output" && !framing(g.Output) && len(printed[id]) < 1<<20 {
 				printed[id] += g.Output
 			}
 		}
@@ -127,6 +123,17 @@ func (g goRuns) track(id, action string) (fresh bool) {
 		g.open[id] = max(g.open[id]-1, 0)
 	}
 	return fresh
+}
+
+// lineage returns the ids of an event's test and of its parents. A test that
+// is not running is no parent: a subtest can have a slash in its name.
+func (g goRuns) lineage(e goEvent) (ids []string) {
+	for name := e.Test; name != "" && name != "." && name != "/"; name = path.Dir(name) {
+		if id := e.Package + "." + name; name == e.Test || g.open[id] > 0 {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func (g goRuns) add(r *report, e event) {

@@ -83,10 +83,7 @@ func readJUnit(j *job) (r report) {
 	selects := strings.Contains(command, "{names}") || strings.Contains(command, "{pattern}")
 	keys, failed := counter{}, map[string]bool{}
 	for _, e := range cases {
-		place := e.ID
-		for _, t := range e.Traits {
-			place += " " + j.hash(t.Text)
-		}
+		place := e.ID + " " + j.hash(fmt.Sprint(e.Traits))
 		e.Key, e.MaybeRetry = keys.next(place), failed[place]
 		failed[place] = e.Outcome == suite.Fail || e.Outcome == suite.Error
 		if !selects { // every test always runs

@@ -67,7 +67,8 @@ def declared_needs(item: pytest.Item, items: list[pytest.Item]) -> list[str]:
     mark = item.get_closest_marker("dependency")
     if not mark or not mark.kwargs.get("depends"):
         return []
-    scope = {"module": pytest.Module, "class": pytest.Class}.get(mark.kwargs.get("scope", "module"))
+    scopes: dict[str, type[pytest.Collector]] = {"module": pytest.Module, "class": pytest.Class}
+    scope = scopes.get(mark.kwargs.get("scope", "module"))
     needs = []
     for other in items:
         theirs = other.get_closest_marker("dependency")

@@ -10,6 +10,8 @@ const describe = (errors = []) => errors.map((e) => `${e.name ?? "Error"}: ${e.m
 const fileOf = ({ moduleId }) => relative(process.cwd(), moduleId).replaceAll(sep, "/");
 const groupOf = (module) => JSON.stringify([module.project.name, fileOf(module)]);
 const identities = new Map();
+// The tests that were set to be skipped before any ran.
+const marked = new Set();
 
 function identify(test) {
   if (!identities.has(test.id)) identifyAll(test.module);
@@ -40,7 +42,7 @@ function judge(test) {
     for (let node = test.parent; node; node = node.parent) {
       if (node.errors().length) return { outcome: "error", message: describe(node.errors()) };
     }
-    return { outcome: "skip", marked: !test.diagnostic(), message: note };
+    return { outcome: "skip", marked: marked.has(test.id), message: note };
   }
   if (test.options.fails) {
     if (message.includes("Expect test to fail")) return { outcome: "pass" };
@@ -68,7 +70,10 @@ export default class Reporter {
 
   // A test that blocks its worker may never be reported as started.
   onTestModuleCollected(module) {
-    for (const test of module.children.allTests()) emit(identify(test));
+    for (const test of module.children.allTests()) {
+      if (["skip", "todo"].includes(test.options.mode)) marked.add(test.id);
+      emit(identify(test));
+    }
   }
 
   onTestCaseReady(test) {
