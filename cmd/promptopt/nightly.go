@@ -46,7 +46,7 @@ func (a *app) nightly(ctx context.Context, markdown string) error {
 		if markdown == "" {
 			return nil
 		}
-		return os.WriteFile(a.path(markdown), []byte(n.Markdown()), 0o666)
+		return a.writeOutput(markdown, []byte(n.Markdown()), ".md")
 	}
 	// A path that is wrong costs no trial, and an earlier summary never stands for this night.
 	if err := write(review.NightReport{Summary: "stopped before its end"}); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -219,7 +218,7 @@ func (a *app) patch(ctx context.Context, work *project, f prFlags, find func(*de
 	if f.patch != "" {
 		path, err = filepath.Abs(a.path(f.patch))
 	}
-	if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
+	if err := errors.Join(err, a.writeOutput(path, []byte(text), ".patch", ".diff")); err != nil {
 		return d.fail(badInput(err))
 	}
 	summary := "Wrote the patch " + path

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 
@@ -40,6 +41,9 @@ func Summarize(ctx context.Context, s Scenario, first uint64, n int) (Summary, e
 			mu.Lock()
 			defer mu.Unlock()
 			sum.add(w, r)
+			if errors.Is(r.Err, optimizer.ErrDeadGuards) { // a run with no fix, in a world whose guards are all red
+				return nil
+			}
 			return r.Err
 		})
 	}

@@ -89,13 +89,16 @@ func (r *runner) load(ctx context.Context) error {
 	}
 	var ids []string
 	for _, t := range tests {
-		id := t.ID
+		id := r.shop.Redactor.String(t.ID)
+		if id != t.ID { // tests that differ only in their secrets must stay apart
+			id += " #" + digest(t.ID)[:4]
+		}
 		if r.Name != "" {
 			id = r.Name + ":" + id
 		}
 		if ids = append(ids, id); !matchesAny(r.Exclude, id) {
 			r.tests[id] = t
-			r.evals = append(r.evals, suite.Eval{ID: id, Description: t.Description, Critical: matchesAny(r.Critical, id), Fingerprint: fingerprint})
+			r.evals = append(r.evals, suite.Eval{ID: id, Description: r.shop.Redactor.String(t.Description), Critical: matchesAny(r.Critical, id), Fingerprint: fingerprint})
 		}
 	}
 	for _, pattern := range slices.Concat(r.Critical, r.Inverted, r.Exclude) {

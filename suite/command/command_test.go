@@ -4,6 +4,7 @@ package command_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -336,4 +337,23 @@ func TestGoTest(t *testing.T) {
 	p.write("evals/broken_test.go", "package evals\nvar x int = true")
 	_, err := p.tryLoad(s, nil)
 	wantError(t, err, "cannot list", "broken_test.go")
+}
+
+func TestASecretInATestsNameIsNeitherShownNorSaved(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	p.Redactor, p.State = redact.Values("KEY", "sk-hunter2", "sk-hunter3"), t.TempDir()
+	s := each(`test "$0" = "with sk-hunter2"`)
+	s.List = []string{"printf", `%s\n`, "with sk-hunter2", "with sk-hunter3"}
+	loaded := p.load(s)
+	results := p.run(loaded, p.version(), loaded.Evals[0].ID, loaded.Evals[1].ID)
+	equal(t, [2]suite.Outcome{results[0].Outcome, results[1].Outcome}, [2]suite.Outcome{suite.Pass, suite.Fail})
+	kept := fmt.Sprint(loaded.Evals)
+	files, _ := filepath.Glob(filepath.Join(p.State, "*"))
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		check(t, err)
+		kept += string(data)
+	}
+	equal(t, strings.Contains(kept, "hunter"), false)
 }

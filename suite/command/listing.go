@@ -28,10 +28,10 @@ func readSaved[T any](path string) saved[T] {
 	return s
 }
 
-// save may fail, and then the next command does the work again.
+// save may fail, and then the next command does the work again. It keeps nothing that holds a secret.
 func (r *runner) save(path, key string, value any) {
-	if r.shop.State != "" && os.MkdirAll(r.shop.State, 0o700) == nil {
-		data, _ := json.Marshal(saved[any]{key, value}) // plain data
+	data, _ := json.Marshal(saved[any]{key, value}) // plain data
+	if r.shop.State != "" && r.shop.Redactor.String(string(data)) == string(data) && os.MkdirAll(r.shop.State, 0o700) == nil {
 		_ = os.WriteFile(path, data, 0o600)
 	}
 }
