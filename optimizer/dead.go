@@ -16,25 +16,30 @@ var ErrDeadGuards = errors.New("there is no verdict")
 
 // deadGuards fails when no guard passes on either prompt, or when guards that
 // were green on the base now fail on both: two evals together, or a critical
-// one. Something that they need is then likely to be down.
+// one. Something that they need is then likely to be down. Where the code or
+// the model has changed since they were green, that may be the cause, so it
+// takes most of the guards.
 func (s *search) deadGuards(r gate.Report) error {
 	const fewestTrials = 3 // to call a guard green
 	if s.Gate.Unguarded {
 		return nil
 	}
-	live, critical, died := 0, false, map[string]bool{}
+	live, died, unexplained, critical := 0, map[string]bool{}, map[string]bool{}, false
 	for i, m := range r.Evals {
-		switch lately := s.memory.History[s.oldEvals[i].ID].Lately; {
+		switch lately := s.memory.Lately[s.oldEvals[i].ID]; {
 		case m.Target || m.Status == gate.LeftOut:
 		case m.Old.N() == 0 || max(m.Old.Rate(), m.New.Rate()) >= s.Gate.GuardMargin(m.Critical):
 			live++
 		case lately.N() >= fewestTrials && lately.Rate() >= s.Gate.Green:
-			died[cmp.Or(s.evals[i].HoldoutOf, m.ID)] = true
-			critical = critical || m.Critical
+			id := cmp.Or(s.evals[i].HoldoutOf, m.ID)
+			died[id] = true
+			if !lately.OtherSetup {
+				unexplained[id], critical = true, critical || m.Critical
+			}
 		}
 	}
 	const remedy = "`promptopt run` shows why they fail; to go on without them, set gate.allow_unguarded: true"
-	if len(died) > 1 || critical {
+	if len(unexplained) > 1 || critical || len(died) > max(live, 1) {
 		ids := slices.Sorted(maps.Keys(died))
 		return fmt.Errorf("%w: guards that were green on this prompt now fail with and without the change (%s), so something that they need may be down; %s",
 			ErrDeadGuards, strings.Join(ids[:min(len(ids), 8)], ", "), remedy)

@@ -38,6 +38,17 @@ type Memory struct {
 	// History is, by eval id, the latest 30 or so stored trials that have the
 	// eval's fingerprint: of the base or, where it has none, of its parent.
 	History map[string]Past
+	// Lately is, by eval id, how it stood on the base before any very recent collapse.
+	Lately map[string]Lately
+}
+
+// Lately is an eval's latest trials on one version, less its newest runs without
+// a pass, as far back as EvidenceLifetime. So an eval that has just stopped
+// passing, on a prompt that has not changed, still has its old rate here.
+type Lately struct {
+	gate.Counts
+	// OtherSetup reports that they were made with another fingerprint.
+	OtherSetup bool
 }
 
 // Past sums up some stored trials of one eval.
@@ -45,10 +56,6 @@ type Past struct {
 	gate.Counts
 	Usage    llm.Usage
 	Duration time.Duration
-	// Lately is the base's own latest trials, less its newest runs without a
-	// pass, as far back as EvidenceLifetime. So an eval that has just stopped
-	// passing, on a prompt that has not changed, still has its old rate here.
-	Lately gate.Counts
 }
 
 // A Node is a version in the lineage.

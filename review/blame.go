@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/internal/words"
+	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )

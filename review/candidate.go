@@ -142,19 +142,26 @@ func (c *Candidate) explainGuards(n int) {
 	if c.Target == "" {
 		noun = "eval"
 	}
-	switch n {
-	case 0:
+	live, mean := n-len(c.With(gate.NothingToLose)), points(min(s.MeanMargin(n), s.Margin))
+	switch {
+	case n == 0:
 		c.caveat("There were no guards, so nothing is known of what else changed.")
-	case 1:
+	case live == 0:
+		c.caveat("No %s had anything to lose.", noun)
+	case n == 1:
 		c.shown("The one %s did not fall by %s or more.", noun, points(s.Margin))
+	case live == 1:
+		c.shown("The one %s that had something to lose did not fall by %s or more.", noun, points(s.Margin))
+	case live == n:
+		c.shown("None of the %s fell by %s or more, nor their mean by %s.", Count(n, noun), points(s.Margin), mean)
 	default:
-		c.shown("None of the %s fell by %s or more, nor their mean by %s.", Count(n, noun), points(s.Margin), points(min(s.MeanMargin(n), s.Margin)))
+		c.shown("None of the %s that had something to lose fell by %s or more, nor the mean of all %d by %s.", Count(live, noun), points(s.Margin), n, mean)
 	}
-	critical := c.ids(func(e Comparison) bool { return e.Critical && !e.Target && e.Status != gate.LeftOut })
+	critical := c.ids(func(e Comparison) bool { return e.Critical && !e.Target && e.Status == gate.Held })
 	if tight := s.GuardMargin(true); len(critical) > 0 && tight < s.Margin {
 		c.shown("No critical %s (%s) fell by %s or more.", noun, List(critical), points(tight))
 	}
-	if n > 0 {
+	if live > 0 {
 		c.caveat("A drop of less than %s on one %s could have been missed.", points(s.Margin), noun)
 	}
 	if len(c.Shown) > 0 {

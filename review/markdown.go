@@ -18,7 +18,7 @@ func (r Run) Markdown() string {
 	}
 	bullets(&b, "Notes", r.Notes)
 	if r.ID != "" {
-		fmt.Fprintf(&b, "\nRun %s on %s: %s.\n", Code(r.ID), Code(r.Model), prose(r.Cost.String()))
+		fmt.Fprintf(&b, "\nRun %s%s: %s.\n", Code(r.ID), OnModel(r.Model, Code), prose(r.Cost.String()))
 	}
 	return b.String()
 }
@@ -118,4 +118,12 @@ func Ticks(text string, fewest int) string {
 		fewest = max(fewest, run+1)
 	}
 	return strings.Repeat("`", fewest)
+}
+
+// OnModel gives " on" and a model's name as code, or nothing for a suite that chooses its own.
+func OnModel(model string, code func(string) string) string {
+	if model == "" {
+		return ""
+	}
+	return " on " + code(model)
 }

@@ -30,7 +30,7 @@ func TestAnAcceptedCandidateStatesThePromiseAndItsLimits(t *testing.T) {
 		gate.Measure{ID: "low", Status: gate.NothingToLose}, gate.Measure{ID: "skipped", Critical: true, Status: gate.LeftOut})
 	if want := []string{
 		"t passes at least 80% of the time.",
-		"None of the 3 guards fell by 30 points or more, nor their mean by 18 points.", // 17.3, rounded up
+		"None of the 2 guards that had something to lose fell by 30 points or more, nor the mean of all 3 by 18 points.", // 17.3, rounded up
 		"No critical guard (c) fell by 10 points or more.",
 	}; !slices.Equal(c.Shown, want) {
 		t.Errorf("shown: %q", c.Shown)

@@ -88,7 +88,7 @@ func (s *Store) Recall(base, target string, evals []suite.Eval) (optimizer.Memor
 		}
 		slices.Reverse(m.Attempts)
 		t.recall(base, evals, m.History)
-		t.recallLately(base, evals, m.History, time.Now().Add(-optimizer.EvidenceLifetime))
+		m.Lately = t.recallLately(base, evals, time.Now().Add(-optimizer.EvidenceLifetime))
 		if v, ok := t.version(base); ok && v.Parent != "" {
 			t.recall(v.Parent, evals, m.History)
 		}
@@ -122,27 +122,27 @@ func (t tx) recall(version string, evals []suite.Eval, history map[string]optimi
 	}
 }
 
-// recallLately fills in [optimizer.Past.Lately]. Runs count as recent from since on.
-func (t tx) recallLately(version string, evals []suite.Eval, history map[string]optimizer.Past, since time.Time) {
+// recallLately counts runs as very recent from since on.
+func (t tx) recallLately(version string, evals []suite.Eval, since time.Time) map[string]optimizer.Lately {
 	runs := t.runsOf(version, recalledRuns)
 	recent := 0
 	for recent < len(runs) && t.run(runs[recent]).Started.After(since) {
 		recent++
 	}
+	all := map[string]optimizer.Lately{}
 	for _, e := range evals {
-		past, known := history[e.ID]
-		if !known {
-			continue
-		}
-		for i := 0; i < len(runs) && past.Lately.N() < recalledTrials; i++ {
-			content := t.get(tallies, tallyKey(runs[i], version, e.ID, e.Fingerprint))
-			if content == nil {
-				continue
-			}
-			if c := unpackTally(content).counts; c.Pass > 0 || past.Lately.N() > 0 || i >= recent {
-				past.Lately = past.Lately.Plus(c)
+		var lately gate.Counts
+		kept := "" // the fingerprint of the first tally that counts
+		for i := 0; i < len(runs) && lately.N() < recalledTrials; i++ {
+			for k, content := range t.ascend(tallies, runs[i].text(version).text(e.ID)) {
+				_, _, fingerprint := splitTallyKey(k)
+				c := unpackTally(content).counts
+				if lately.N() == 0 && (c.Pass > 0 || i >= recent) || lately.N() > 0 && fingerprint == kept {
+					lately, kept = lately.Plus(c), fingerprint
+				}
 			}
 		}
-		history[e.ID] = past
+		all[e.ID] = optimizer.Lately{Counts: lately, OtherSetup: kept != e.Fingerprint}
 	}
+	return all
 }

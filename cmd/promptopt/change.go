@@ -14,6 +14,7 @@ import (
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/native"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -29,7 +30,9 @@ type change struct {
 	// oldEvals and evals are the guards, as each side runs them.
 	oldEvals, evals []suite.Eval
 	// notes say what differs, and what of that was ignored.
-	notes     []string
+	notes []string
+	// newTests are those in the work tree's files of tests that the base lacks.
+	newTests  []string
 	checkouts []*git.Checkout
 }
 
@@ -73,6 +76,9 @@ func (a *app) loadChange(ctx context.Context, c *change, work *project, f checkF
 	if err := files.sort(base, work, c.old.Evals); err != nil {
 		return err
 	}
+	if err := files.refuseSharedBuild(tested); err != nil {
+		return fmt.Errorf("the change cannot be tested against %s: %w", c.ref, err)
+	}
 	if err := c.loadChangedSide(ctx, base, work, tested, files); err != nil {
 		return err
 	}
@@ -82,7 +88,7 @@ func (a *app) loadChange(ctx context.Context, c *change, work *project, f checkF
 	if err := c.pairOwnTests(base, work, tested, files); err != nil {
 		return err
 	}
-	c.changed.ConfirmHeld = files.confirmDependencies(base.cfg)
+	c.changed.ConfirmHeld = doubtShared(files.sharedCode(base.cfg))
 	c.describe(base.cfg, tested, files, slices.Concat(ignoredSettings(tested, work.cfg), ignoredEvals(c.changed.native(), theirs)))
 	return nil
 }
@@ -160,7 +166,7 @@ func (c *change) loadChangedSide(ctx context.Context, base, work *project, teste
 		return fmt.Errorf("the change cannot be tested against %s, whose tests hold the prompt and have no place for the new one: %w", c.ref, err)
 	}
 	if c.changed, err = side.rig(); err != nil {
-		return fmt.Errorf("the evals of %s do not fit the change: %w", c.ref, err)
+		return fmt.Errorf("the change does not load with the evals of %s: %w", c.ref, err)
 	}
 	return nil
 }
@@ -205,6 +211,15 @@ func (c *change) pairOwnTests(base, work *project, tested *configs.Config, files
 	own := *tested
 	own.Path, own.Dir, own.Evals, own.Suites = work.cfg.Path, work.cfg.Dir, yamlfile.Node{}, nil
 	all := files.helpers
+	if own.Agent.External != nil && all { // the program may read a file that passed for a test's
+		paths, _ := native.Files(base.cfg.Dir, base.cfg.Evals, own.Agent.Tools)
+		for i, name := range paths {
+			paths[i] = filepath.Join(base.cfg.Dir, name)
+		}
+		if own.Evals, err = yamlfile.Parse("evals", encode(paths)); err != nil {
+			return err
+		}
+	}
 	for i, s := range base.cfg.Suites {
 		if w, found := sameSuite(base.cfg, i, work.cfg); found {
 			own.Suites = append(own.Suites, w)
@@ -217,7 +232,13 @@ func (c *change) pairOwnTests(base, work *project, tested *configs.Config, files
 	if c.ownTests, err = newProject(&own, work.store).rig(); err != nil {
 		return err
 	}
-	old, paired := evalsByID(c.old.Evals), evalsByID(c.evals)
+	paired := evalsByID(c.evals)
+	candidates := c.old.Evals
+	if own.Evals.IsZero() {
+		candidates = candidates[len(evalsOf(c.old.native())):]
+	}
+	old, dropped := counterparts(candidates, c.ownTests.Evals)
+	var added []string
 	for i, s := range c.ownTests.Suites {
 		renamed := s
 		if slices.ContainsFunc(s.Evals, func(e suite.Eval) bool { return paired[e.ID].ID != "" }) {
@@ -225,13 +246,45 @@ func (c *change) pairOwnTests(base, work *project, tested *configs.Config, files
 		}
 		c.ownTests.Suites[i] = renamed
 		for j, e := range s.Evals {
-			was, found := old[e.ID]
-			if found && (all || files.holdTest(e)) && c.differs(was, e) && e.Fingerprint != paired[e.ID].Fingerprint {
+			switch was, found := old[e.ID]; {
+			case !found:
+				added = append(added, e.ID)
+			case (all || files.holdTest(e)) && c.differs(was, e) && e.Fingerprint != paired[e.ID].Fingerprint:
 				c.pair(was, renamed.Evals[j])
 			}
 		}
 	}
+	if len(dropped) > 0 {
+		c.note("The work tree drops these tests: %s.", review.List(dropped))
+	}
+	c.newTests = added
 	return nil
+}
+
+// counterparts gives, by the id of each of now, the old eval that it stands for,
+// and lists the old ones that are left. An id may name the model, as in
+// "greets [small]", so one whose brackets have changed takes its namesake's place.
+func counterparts(old, now []suite.Eval) (byID map[string]suite.Eval, dropped []string) {
+	byID, left := map[string]suite.Eval{}, slices.Clone(old)
+	stem := func(id string) string {
+		before, _, _ := strings.Cut(id, "[")
+		return strings.TrimSpace(before)
+	}
+	for _, key := range []func(string) string{strings.Clone, stem} {
+		for _, e := range now {
+			if _, found := byID[e.ID]; found {
+				continue
+			}
+			if i := slices.IndexFunc(left, func(was suite.Eval) bool { return key(was.ID) == key(e.ID) }); i >= 0 {
+				byID[e.ID] = left[i]
+				left = slices.Delete(left, i, i+1)
+			}
+		}
+	}
+	for _, e := range left {
+		dropped = append(dropped, e.ID)
+	}
+	return byID, dropped
 }
 
 func evalsByID(evals []suite.Eval) map[string]suite.Eval {
@@ -274,6 +327,15 @@ func (c *change) describe(base, tested *configs.Config, files *fileChanges, igno
 	}
 	if len(files.tests) > 0 && len(c.evals) > 0 {
 		c.note("These belong to the tests, so their evals had to hold both with %s's and with the work tree's: %s.", c.ref, review.List(files.names(files.tests)))
+	}
+	if len(files.code) > 0 && len(c.evals) > 0 && slices.ContainsFunc(base.Suites, func(s configs.Suite) bool { return len(s.Inputs) == 0 }) {
+		c.note("A suite with no `inputs` is run again after a change to any file.")
+	}
+	if added := slices.Concat(files.names(files.newTests), c.newTests); len(added) > 0 {
+		c.note("Not run, since %s has no rate to hold them to: %s.", c.ref, review.List(added))
+	}
+	if copies := files.ignoredCopies(tested); len(copies) > 0 {
+		c.note("Not compared, since git ignores them and both sides use the work tree's: %s.", review.List(copies))
 	}
 	if len(ignored) > 0 {
 		c.note("A change cannot alter its own test, so these are as in %s, whatever the work tree says: %s.", c.ref, review.List(ignored))

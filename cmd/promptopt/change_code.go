@@ -1,7 +1,8 @@
 package main
 
 import (
-	"fmt"
+	"bytes"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,8 +12,6 @@ import (
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/git"
-	"github.com/promptopt/promptopt/optimizer/gate"
-	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/native"
 	"github.com/promptopt/promptopt/suite/scratch"
@@ -26,17 +25,18 @@ type fileChanges struct {
 	// code is what the change takes from the work tree. tests belong to the
 	// suites, and would let a change loosen its own test if it could take them.
 	code, tests []string
+	// newTests are files of tests that the base lacks, and so are not run.
+	newTests []string
 	// helpers reports that some of tests could bear on any eval.
 	helpers bool
 }
 
 // Globs for the files of tests, and for what lies around them.
 const (
-	testFiles   = "**/{test_*.py,*_test.*,*.test.*,*.spec.*,*.eval.*,*.snap}"
+	testFiles   = "**/{test_*.py,*_test.{py,go},*.{test,spec,eval}.{js,jsx,mjs,cjs,ts,tsx,mts,cts},*.snap}"
 	testHelpers = "**/{{test,tests,__tests__,testdata,eval,evals,spec,fixtures}/**,conftest.py,pytest.ini,tox.ini,vitest.*,jest.*,*promptfoo*}"
 	// promptfoo keeps tests and assertions in files of any name.
 	promptfooFiles = "**/{*.{yaml,yml,json,jsonl,csv,xlsx},*assert*}"
-	manifests      = "**/{package.json,package-lock.json,pnpm-lock.yaml,yarn.lock,bun.lock,requirements*.txt,pyproject.toml,uv.lock,poetry.lock,Pipfile.lock}"
 )
 
 // sort finds the changed files, and parts them into code and tests. It leaves
@@ -68,8 +68,9 @@ func (f *fileChanges) sort(base, work *project, evals []suite.Eval) error {
 			f.code = append(f.code, file)
 		case holdsPrompt && around == after[spelt], slices.Contains(compared, name), !holdsPrompt && !runsOwnCode(work.cfg):
 		case len(base.cfg.Suites) > 0 && !f.base.Has(file) && doublestar.MatchUnvalidated(testFiles, name):
+			f.newTests = append(f.newTests, file)
 		case len(base.cfg.Suites) > 0 && holdsTests, belongsToTests(base.cfg, name):
-			f.tests, f.helpers = append(f.tests, file), f.helpers || !holdsTests
+			f.tests, f.helpers = append(f.tests, file), f.helpers || !holdsTests || f.isImported(file)
 		default:
 			f.code = append(f.code, file)
 		}
@@ -113,6 +114,18 @@ func belongsToTests(c *configs.Config, name string) bool {
 	})
 }
 
+// isImported reports that another file in the same language names a file's module.
+func (f *fileChanges) isImported(file string) bool {
+	module := []byte(strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
+	return slices.ContainsFunc(f.work.Files, func(other string) bool {
+		if other == file || filepath.Ext(other) != filepath.Ext(file) {
+			return false
+		}
+		text, _ := os.ReadFile(filepath.Join(f.work.Root, other)) // one that cannot be read imports nothing
+		return bytes.Contains(text, module)
+	})
+}
+
 // holdTest reports that an eval lies in one of the changed files of tests.
 func (f *fileChanges) holdTest(e suite.Eval) bool {
 	return slices.ContainsFunc(f.names(f.tests), func(name string) bool { return inFile(e, name) })
@@ -124,24 +137,4 @@ func (f *fileChanges) names(files []string) []string {
 		names[i] = f.work.Name(file)
 	}
 	return names
-}
-
-// confirmDependencies returns a check for a change to the dependencies, if both
-// sides run on the work tree's. An eval that fails on both may then have fallen unseen.
-func (f *fileChanges) confirmDependencies(base *configs.Config) func(gate.Report) error {
-	changed := slices.DeleteFunc(slices.Concat(f.code, f.tests), func(file string) bool {
-		return !doublestar.MatchUnvalidated(manifests, filepath.ToSlash(file))
-	})
-	if len(changed) == 0 || len(base.Suites) > 0 && base.Hooks.Setup != "" {
-		return nil
-	}
-	return func(r gate.Report) error {
-		for _, m := range r.Evals {
-			if m.New.N() > 0 && m.New.Rate() < 1-r.Settings.GuardMargin(m.Critical)/2 {
-				return fmt.Errorf("there is no verdict: %s changed, both sides ran on the dependencies that are installed now, and %s fails on both; install each side's own in hooks.setup",
-					review.List(f.names(changed)), m.ID)
-			}
-		}
-		return nil
-	}
 }

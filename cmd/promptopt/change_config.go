@@ -47,15 +47,22 @@ func testedConfig(base, work *configs.Config, model string) (*configs.Config, er
 	return &t, nil
 }
 
-// sameSuite finds the base's suite i in the work tree's config, by its runner,
-// its name, and its place among those that share both.
+// sameSuite finds the base's suite i in the work tree's config: by its runner,
+// its name, and its place among those that share both; or else, as one that was
+// renamed, by its runner and its place. It has the base's name, so that ids stay the same.
 func sameSuite(base *configs.Config, i int, work *configs.Config) (configs.Suite, bool) {
-	unlike := func(s configs.Suite) bool { return s.Runner != base.Suites[i].Runner || s.Name != base.Suites[i].Name }
+	s := base.Suites[i]
+	unlike := func(other configs.Suite) bool { return other.Runner != s.Runner || other.Name != s.Name }
 	place := len(slices.DeleteFunc(slices.Clone(base.Suites[:i]), unlike))
 	if alike := slices.DeleteFunc(slices.Clone(work.Suites), unlike); place < len(alike) {
 		return alike[place], true
 	}
-	return configs.Suite{}, false
+	if len(work.Suites) != len(base.Suites) || work.Suites[i].Runner != s.Runner {
+		return configs.Suite{}, false
+	}
+	renamed := work.Suites[i]
+	renamed.Name = s.Name
+	return renamed, true
 }
 
 func sameCommand(a, b configs.Suite) bool {

@@ -92,7 +92,7 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 // unchanged reports on a change that holds nothing for the gate.
 func (a *app) unchanged(c *change, f checkFlags) review.Run {
 	r := review.Run{Kind: optimizer.KindCheck, Base: c.before.ID, Model: c.changed.Model, Ending: optimizer.Held, Notes: c.notes, Started: time.Now()}
-	r.Summary = "Nothing to check: all that decides a trial is as in " + cmp.Or(c.ref, "the config")
+	r.Summary = "Nothing to check: the files and settings that decide a trial are as in " + cmp.Or(c.ref, "the config")
 	if f.base == "" && f.model == "" {
 		r.Next = append(r.Next, a.step("Check the last commit", "check", "--base", "HEAD~1"))
 	}

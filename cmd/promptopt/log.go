@@ -74,8 +74,12 @@ func (a *app) openLineage() (*project, error) {
 
 // versionID takes "current" for the head.
 func (p *project) versionID(name string) (string, error) {
-	if name == "current" {
-		return p.store.Head()
+	if name != "current" {
+		return name, nil
 	}
-	return name, nil
+	head, err := p.store.Head()
+	if head == "" && err == nil {
+		err = badInputf("no version is stored yet, so there is no current one")
+	}
+	return head, err
 }

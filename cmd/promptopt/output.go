@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -20,14 +21,24 @@ import (
 // project. It refuses to replace what promptopt reads, or a file under version
 // control whose extension is none of those that suit the output.
 func (a *app) writeOutput(name string, data []byte, extensions ...string) error {
-	path := a.path(name)
-	cfg := a.quietConfig()
-	if info, err := os.Stat(path); err == nil && cfg != nil {
-		if role := roleOf(cfg, info); role != "" {
+	path, err := filepath.Abs(a.path(name))
+	if err != nil {
+		return err
+	}
+	config, _ := configs.Find(a.dir) // the command itself reports on a config that is missing or wrong
+	cfg, _ := configs.Load(config, a.flags)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 && config != "" {
+		repo, err := git.Open(context.Background(), filepath.Dir(path))
+		tracked := err == nil && repo.Tracks(context.Background(), filepath.Base(path))
+		if cfg == nil {
+			text, _ := os.ReadFile(config)
+			if tracked || path == config || bytes.Contains(text, []byte(filepath.Base(path))) {
+				return badInputf("%s may be one of the project's own files, so it is not overwritten; `promptopt doctor` says why the config cannot tell", name)
+			}
+		} else if role := roleOf(cfg, info); role != "" {
 			return badInputf("%s is %s, so it is not overwritten; name another file", name, role)
 		}
-		repo, err := git.Open(context.Background(), filepath.Dir(path))
-		if err == nil && !slices.Contains(extensions, filepath.Ext(path)) && repo.Tracks(context.Background(), filepath.Base(path)) {
+		if tracked && !slices.Contains(extensions, filepath.Ext(path)) {
 			return badInputf("%s is under version control, and is no %s file, so it is not overwritten; name another", name, extensions[0])
 		}
 	}
@@ -35,16 +46,6 @@ func (a *app) writeOutput(name string, data []byte, extensions ...string) error 
 		return err
 	}
 	return noteOutput(cfg, path)
-}
-
-// quietConfig returns nil where there is no sound config, which the command itself reports.
-func (a *app) quietConfig() *configs.Config {
-	path, err := configs.Find(a.dir)
-	if err != nil {
-		return nil
-	}
-	cfg, _ := configs.Load(path, a.flags)
-	return cfg
 }
 
 // roleOf says what a file is to a project, or "" if promptopt does not read it.
@@ -72,7 +73,8 @@ func roleOf(cfg *configs.Config, file fs.FileInfo) string {
 // noteRedirections does for `> FILE` and `2> FILE` what writeOutput does for a flag.
 func noteRedirections(cfg *configs.Config) {
 	for _, stream := range []string{"/dev/stdout", "/dev/stderr"} {
-		if path, err := filepath.EvalSymlinks(stream); err == nil {
+		// Output that is added to a file of the project's, such as a draft of holdouts, makes no report of it.
+		if path, err := filepath.EvalSymlinks(stream); err == nil && !slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)) {
 			_ = noteOutput(cfg, path) // at worst, a proposal is gated again
 		}
 	}

@@ -24,9 +24,11 @@ func programCode(ctx context.Context, c *configs.Config, home string, a *externa
 	}
 	surroundings, _ := newProject(c, nil).source.Surroundings(c.Dir) // whoever needs the prompt reports on it
 	evals, _ := native.Files(c.Dir, c.Evals, c.Agent.Tools)
+	// A build that git ignores may be made from any file.
+	built := c.Agent.External.Preset == "" && slices.ContainsFunc(c.Agent.External.Command, tree.Ignores)
 	found := false
 	hash := tree.Hash(surroundings, func(name string) bool {
-		counts := surroundings[name] != "" || a.MayRead(name) && name != filepath.Base(c.Path) && !slices.Contains(evals, name)
+		counts := surroundings[name] != "" || (built || a.MayRead(name)) && name != filepath.Base(c.Path) && !slices.Contains(evals, name)
 		found = found || counts
 		return counts
 	})

@@ -174,7 +174,7 @@ func (t story) writeFix(w *page, f fix) {
 func guards(c *review.Candidate) string {
 	n := 0
 	for _, e := range c.Evals {
-		if !e.Target && e.Status != gate.LeftOut {
+		if !e.Target && e.Status == gate.Held {
 			n++
 		}
 	}
@@ -241,7 +241,7 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 	}
 	w.bullets("What this shows", c.Shown, c.Evals)
 	w.bullets("What it could have missed", c.Caveats, c.Evals)
-	w.para("**Cost:** %s, in run %s on %s.", run.Cost, w.code(run.ID), w.code(run.Model))
+	w.para("**Cost:** %s, in run %s%s.", run.Cost, w.code(run.ID), review.OnModel(run.Model, w.code))
 }
 
 // farewell is the body of a request that is withdrawn. Its mark has no fixes,

@@ -348,12 +348,11 @@ func TestASecretInATestsNameIsNeitherShownNorSaved(t *testing.T) {
 	loaded := p.load(s)
 	results := p.run(loaded, p.version(), loaded.Evals[0].ID, loaded.Evals[1].ID)
 	equal(t, [2]suite.Outcome{results[0].Outcome, results[1].Outcome}, [2]suite.Outcome{suite.Pass, suite.Fail})
-	kept := fmt.Sprint(loaded.Evals)
+	equal(t, strings.Contains(fmt.Sprint(loaded.Evals), "hunter"), false)
 	files, _ := filepath.Glob(filepath.Join(p.State, "*"))
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		check(t, err)
-		kept += string(data)
+		equal(t, strings.Contains(string(data), "hunter"), false)
 	}
-	equal(t, strings.Contains(kept, "hunter"), false)
 }

@@ -27,6 +27,21 @@ func (t *Tree) content(file string) []byte {
 	return HashFile(filepath.Join(t.Root, file))
 }
 
+// Ignores reports that the user's tree has something at a path, given from Dir,
+// which is neither among Files, nor a folder of them, nor an installed dependency.
+func (t *Tree) Ignores(path string) bool {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(t.home, t.Dir, path)
+	}
+	name, inside := within(t.home, path)
+	related := func(other string) bool {
+		_, below := within(name, other)
+		_, above := within(other, name)
+		return below || above
+	}
+	return inside && exists(path) && !slices.ContainsFunc(t.Files, related) && !slices.ContainsFunc(t.installed, related)
+}
+
 // Has reports that a file is among Files.
 func (t *Tree) Has(file string) bool {
 	_, found := slices.BinarySearch(t.Files, file)

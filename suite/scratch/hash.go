@@ -17,7 +17,7 @@ func (t *Tree) Hash(texts map[string]string, keep func(name string) bool) string
 	dir := filepath.Join(t.Root, t.Dir)
 	given := map[string][]byte{}
 	for name, text := range texts {
-		given[resolve(filepath.Join(dir, name))] = hashText(strings.NewReader(text))
+		given[resolve(filepath.Join(dir, name))] = hashText(strings.NewReader(text), false)
 	}
 	sum := sha256.New()
 	for _, file := range t.Files {
@@ -28,6 +28,9 @@ func (t *Tree) Hash(texts map[string]string, keep func(name string) bool) string
 		hash, isGiven := given[resolve(path)]
 		if !isGiven {
 			hash = HashFile(path)
+		}
+		if target, isLink := t.linkTarget(file); hash == nil && isLink {
+			hash = []byte(target)
 		}
 		fmt.Fprintf(sum, "%q %x\n", name, hash)
 	}
@@ -49,7 +52,8 @@ func resolve(path string) string {
 
 // HashFile gives nil for what is no readable file, such as a link to a folder.
 func HashFile(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
 	f, err := os.Open(path)
@@ -57,14 +61,19 @@ func HashFile(path string) []byte {
 		return nil
 	}
 	defer f.Close()
-	return hashText(f)
+	return hashText(f, info.Mode()&0o100 != 0)
 }
 
-// hashText gives a CRLF checkout the same hash.
-func hashText(r io.Reader) []byte {
+// hashText gives a CRLF checkout the same hash. A script is the exception,
+// since whether it starts depends on its line ends, and on its mode.
+func hashText(r io.Reader, executable bool) []byte {
 	sum := sha256.New()
 	head, _ := io.ReadAll(io.LimitReader(r, 4<<20))
-	sum.Write(bytes.ReplaceAll(head, []byte("\r\n"), []byte("\n")))
+	if bytes.HasPrefix(head, []byte("#!")) {
+		fmt.Fprint(sum, executable, string(head))
+	} else {
+		sum.Write(bytes.ReplaceAll(head, []byte("\r\n"), []byte("\n")))
+	}
 	_, _ = io.Copy(sum, r)
 	return sum.Sum(nil)
 }
