@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -60,7 +61,7 @@ func findKey(f file, key string) ([]slot, error) {
 	places := []place{{Node: root}}
 	for _, st := range steps {
 		if places, err = st.from(places, key); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w%s", err, keyHint(root, steps))
 		}
 	}
 	slots := make([]slot, len(places))
@@ -75,6 +76,25 @@ func findKey(f file, key string) ([]slot, error) {
 		slots[i].Name = f.name + "#" + strings.TrimPrefix(p.key, ".")
 	}
 	return slots, nil
+}
+
+// keyHint gives, for a key with a wildcard, the shortest one that leads to strings of the name that it ends in.
+func keyHint(root yamlfile.Node, steps []step) string {
+	if !slices.ContainsFunc(steps, func(st step) bool { return st.every }) {
+		return ""
+	}
+	queue := []place{{Node: root}}
+	for i := 0; i < len(queue) && len(queue) < maxPlaces; i++ {
+		for _, child := range queue[i].children() {
+			if queue[i].IsList() {
+				child.key = queue[i].key + "[*]"
+			} else if child.name == steps[len(steps)-1].name && child.IsString() && strings.Contains(child.key, "[*]") {
+				return fmt.Sprintf("; try the key %q", strings.TrimPrefix(child.key, "."))
+			}
+			queue = append(queue, child)
+		}
+	}
+	return ""
 }
 
 // maxPlaces bounds what wildcards match, which aliases can multiply.

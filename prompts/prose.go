@@ -22,14 +22,18 @@ const (
 	clause
 	// sentence is for a string that may as well be a setting, or go to an unknown function.
 	sentence
+	// selector is for what may pick a prompt, as in load_prompt("Reviewer"). It must
+	// be a sentence even if a region is put around nothing else.
+	selector
 	// alone is for what is a prompt only if a region is put around nothing else, such as a docstring.
 	alone
 	never
 )
 
-var shapes = sync.OnceValue(func() (s struct{ machine, word, nameWord *regexp.Regexp }) {
+var shapes = sync.OnceValue(func() (s struct{ machine, path, word, nameWord *regexp.Regexp }) {
 	s.machine = regexp.MustCompile(`^(?:(?:\.{1,2}/|~/|\w+://|[A-Z]:\\|\^|\(\?).*|/.*[./]\w+|.*/[^/]*\w\.\w{1,4}|[a-z\d-]+(?: [a-z\d-]+)? --?[a-z].*[^.])$|` +
 		`^(?:SELECT\s(?s:.*)\sFROM|INSERT INTO|DELETE FROM|CREATE TABLE|UPDATE \w+ SET)\s`)
+	s.path = regexp.MustCompile(`^[/\\.~]|\.\w{1,5}$`)
 	s.word = regexp.MustCompile(`\pL[\pL\pM]|\p{Han}`)
 	s.nameWord = regexp.MustCompile(`\p{Lu}+\p{Ll}*|[\p{Ll}\p{Lo}]+`)
 	return s
@@ -47,7 +51,7 @@ func (n need) allows(text string) bool {
 	body := strings.TrimRightFunc(text, func(r rune) bool { return unicode.In(r, unicode.Pe, unicode.Pf, unicode.Quotation_Mark) || r == '*' })
 	punctuated := body != strings.TrimRightFunc(body, func(r rune) bool { return unicode.Is(unicode.Terminal_Punctuation, r) })
 	switch {
-	case !spaced && !punctuated && strings.ContainsAny(text, `/\_.`), !punctuated && shapes().machine.MatchString(text):
+	case !punctuated && (n.onlyNames(text) || shapes().machine.MatchString(text)):
 		return false
 	case n == anyWord:
 		return spaced || unspaced || punctuated || text != strings.ToLower(text)
@@ -59,6 +63,18 @@ func (n need) allows(text string) bool {
 	return punctuated && count > 1 || count >= 8 || count > 2 && strings.Contains(text, "\n")
 }
 
+// onlyNames reports a text of nothing but paths and identifiers. In a language
+// without spaces, a slash may as well stand in a sentence.
+func (n need) onlyNames(text string) bool {
+	return !slices.ContainsFunc(strings.Fields(text), func(piece string) bool {
+		if !strings.ContainsAny(piece, `/\_.`) {
+			return true
+		}
+		return strings.ContainsFunc(piece, words.Unspaced) &&
+			(strings.ContainsAny(piece, "，、。：；") || n == anyWord && !shapes().path.MatchString(piece))
+	})
+}
+
 // needFor returns what a string needs that a variable, argument or field of this name holds.
 func needFor(name string) need {
 	parts := nameWords(name)
@@ -67,10 +83,11 @@ func needFor(name string) need {
 	}
 	last := parts[len(parts)-1]
 	switch {
-	case among(last, "model help path file filename dir folder url uri endpoint key token secret password id regex regexp pattern glob "+
+	case among(last, "model help url uri endpoint key token secret password id regex regexp pattern glob "+
 		"sep separator delimiter marker sentinel stop sql cmd encoding license version author"):
 		return alone
-	case among(last, "role name type kind mode status state level tag label title provider command tool env header format method choice option sequence hint"):
+	case among(last, "role name type kind mode status state level tag label title provider command tool env header format method choice option sequence hint "+
+		"path file filename dir folder"):
 		return sentence
 	case namesPrompt(name):
 		return anyWord

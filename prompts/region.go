@@ -106,7 +106,7 @@ func findLiterals(f file, name string, lang *language) ([]slot, error) {
 	}
 	var slots []slot
 	for i, s := range found {
-		if needs[i].allows(s.withoutCode(s.Text)) || len(found) == 1 && needs[i] != never {
+		if needs[i].allows(s.withoutCode(s.Text)) || len(found) == 1 && needs[i] != never && needs[i] != selector {
 			slots = append(slots, s)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -62,7 +61,13 @@ func (s slot) checkEdit(f file, text string) error {
 	if s.braces {
 		return nil
 	}
-	if s.spec.Key != "" || languageOf(strings.ToLower(path.Ext(f.name))) != nil {
+	if isSource(f.name) {
+		return staysFormattable(s.withoutCode(s.Text), s.withoutCode(text))
+	}
+	if err := s.addsNoneFor(f, text); err != nil {
+		return err
+	}
+	if s.spec.Key != "" {
 		return staysFormattable(s.withoutCode(s.Text), s.withoutCode(text))
 	}
 	// The program reads the whole of a text file, also where a region is the prompt.
@@ -70,7 +75,21 @@ func (s slot) checkEdit(f file, text string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(sameFields(f, edited), staysFormattable(f.text, edited.text))
+	return cmp.Or(sameFields(f, edited), staysFormattable(f.text, edited.text), staysXML(f, edited))
+}
+
+// addsNoneFor returns an error if text has a new placeholder for an engine that
+// the file shows, perhaps only outside the prompt.
+func (s slot) addsNoneFor(f file, text string) error {
+	e := enginesOf(f.name, f.text)
+	if e == 0 {
+		return nil
+	}
+	was := templateOf(s.Text, e)
+	for _, at := range templateOf(f.text, e).named {
+		was.borrowed[at.text] = true
+	}
+	return was.covers(templateOf(text, e))
 }
 
 // withoutCode returns text with a space for each of the slot's interpolations.

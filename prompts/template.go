@@ -22,13 +22,15 @@ const (
 // A field is what Python's format or ADK fills in.
 const (
 	fieldName = `[\pL\pN_][\pL\pM\pN_]*`
-	fieldSpec = `:(?:[^\s{}"']|\{\w*\}| [<>^=])(?:[^{}"'\n]|\{\w*\})*`
-	field     = `\{(?:` + fieldName + `(?:[ -]` + fieldName + `)*)?(?:\.` + fieldName + `|\[[^\]{}\n]*\]|\([^{}\n]*\))*(?:![rsa])?(?:` + fieldSpec + `)?\}|` +
+	// signedSpec has a space for its sign, and more than the bare number or letter that data would have.
+	signedSpec = ` z?#?(?:\d*[,_]?(?:\.(?:\d+|\{\w*\}))?[deEfFgG%]|\d*[,_](?:\.\d+)?|\.\d+|\d+[bnoxX])`
+	fieldSpec  = `:(?:(?:[^\s{}"']|\{\w*\}|[ "'][<>^=]| %\w)(?:[^{}"'\n]|\{\w*\})*|` + signedSpec + `)`
+	field      = `\{(?:` + fieldName + `(?:[ -]` + fieldName + `)*)?(?:\.` + fieldName + `|\[[^\]{}\n]*\]|\([^{}\n]*\))*(?:![rsa])?(?:` + fieldSpec + `)?\}|` +
 		`\{\s*(?:artifact\.[^{}\n]+|(?:(?:app|user|temp):)?` + fieldName + `\??)\s*\}`
 	percentField = `%(?:\([^()\s]+\)[-+#0]*\d*(?:\.\d+)?[a-z]|(?:\[\d+\]|\d+\$)?[+#]?(?:-\d+|0?\d)?(?:\.\d+)?[sdivqfr]\b)`
 )
 
-var syntax = sync.OnceValue(func() (s struct{ placeholder, tag, field, percent, escapedJSON, block, positional *regexp.Regexp }) {
+var syntax = sync.OnceValue(func() (s struct{ placeholder, tag, field, unclearField, variable, code, percent, escapedJSON, block, positional *regexp.Regexp }) {
 	s.placeholder = regexp.MustCompile(strings.Join([]string{
 		`\$\{\{[^{}]*\}\}`,
 		`\$\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})+\}`,
@@ -41,6 +43,9 @@ var syntax = sync.OnceValue(func() (s struct{ placeholder, tag, field, percent, 
 	}, "|"))
 	s.tag = regexp.MustCompile(`^(?:` + braceTag + `)`)
 	s.field = regexp.MustCompile(`^(?:` + field + `)`)
+	s.unclearField = regexp.MustCompile(`^\{[\pL\pN_.\[\]]*: #?[\d.]*[bnoxX]?\}`)
+	s.variable = regexp.MustCompile(`^\{\{\s*([\pL_.][^{}]*?)\s*\}\}$`)
+	s.code = regexp.MustCompile("(?s:```.*?```|~~~.*?~~~)|``.+?``|`[^`\\n]+`")
 	s.percent = regexp.MustCompile(`%%|` + percentField)
 	s.escapedJSON = regexp.MustCompile(`^\$?\{\{\s*(?:` + tagString + `)\s*:`)
 	s.block = regexp.MustCompile(`^(?:\{%|<%[^=]|\{\{\{\{|\{\{[~-]?\s*(?:[#/^=<]|(?:else|end|if|range|with|define|block|role)\b))`)
@@ -53,10 +58,13 @@ type placeholder struct {
 	text string
 	// lead is the text between it and the one before.
 	lead string
+	// inCode reports that it stands in one of Markdown's code spans or blocks.
+	inCode bool
 }
 
 // placeholders also returns the text after the last one.
 func placeholders(text string) (all []placeholder, tail string) {
+	code, size := syntax().code.FindAllStringIndex(text, -1), len(text)
 	for from := 0; ; {
 		m := syntax().placeholder.FindStringIndex(text[from:])
 		if m == nil {
@@ -67,7 +75,11 @@ func placeholders(text string) (all []placeholder, tail string) {
 			from = start + 2
 			continue
 		}
-		all = append(all, placeholder{text: text[start:end], lead: text[:start]})
+		at := size - len(text) + start
+		for len(code) > 0 && code[0][1] <= at {
+			code = code[1:]
+		}
+		all = append(all, placeholder{text: text[start:end], lead: text[:start], inCode: len(code) > 0 && code[0][0] < at})
 		text, from = text[end:], 0
 	}
 }
@@ -84,32 +96,38 @@ func Placeholders(text string) []string {
 	return texts
 }
 
-// SameTemplate returns an error unless after has the template syntax of before.
-// A named placeholder may move, or be used once more, between the same block tags.
-func SameTemplate(before, after string) error {
-	was, now := templateOf(before), templateOf(after)
-	for _, p := range was.all {
-		if now.uses[p.text] < was.uses[p.text] {
-			return fmt.Errorf("it drops the placeholder %.80s", p.text)
+// SameTemplate returns an error unless after has the template syntax of one of
+// v's parts. A named placeholder may move, or be used once more, between the same
+// block tags. What the part's template engines would not act on may be added.
+func (v Version) SameTemplate(part Part, after string) error {
+	name, _, _ := strings.Cut(part.Name, "#")
+	var texts []string
+	for _, p := range v.Parts {
+		if p.Name == name || strings.HasPrefix(p.Name, name+"#") {
+			texts = append(texts, p.Text)
 		}
 	}
-	for _, p := range now.all {
-		if n := was.uses[p.text]; n == 0 || now.uses[p.text] > n && isOrdered(p.text) {
-			return fmt.Errorf("it invents the placeholder %.80s", p.text)
-		}
+	if err := keepsPlaceholders(part.Text, after); err != nil {
+		return err
+	}
+	e := enginesOf(name, texts...)
+	was, now := templateOf(part.Text, e), templateOf(after, e)
+	was.borrow(texts, e)
+	if err := was.covers(now); err != nil {
+		return err
 	}
 	for i, p := range was.ordered {
-		if now.ordered[i].text != p.text || swapped(was.ordered, i, now.ordered[i]) {
+		if i >= len(now.ordered) || now.ordered[i].text != p.text || swapped(was.ordered, i, now.ordered[i]) {
 			return fmt.Errorf("it changes the order around the placeholder %.80s, whose meaning depends on its place", p.text)
 		}
 	}
 	for _, at := range slices.Concat(was.named, now.named) {
-		if now.usesAt[at] < was.usesAt[at] || was.usesAt[at] == 0 && !was.outermost(at) {
+		if now.usesAt[at] < was.usesAt[at] || was.usesAt[at] == 0 && !was.outermost(at) && !was.borrowed[at.text] {
 			return fmt.Errorf("it takes the placeholder %.80s into or out of a block of the template", at.text)
 		}
 	}
 	for _, opener := range []string{"{{", "{%", "{#", "<%"} {
-		escape := opener == "{{" && isFormat(before)
+		escape := opener == "{{" && isFormat(part.Text)
 		if !escape && strings.Count(now.plain, opener) > strings.Count(was.plain, opener) {
 			return fmt.Errorf("it adds %s, which a template would take for the start of a tag; leave it out", opener)
 		}
@@ -117,6 +135,20 @@ func SameTemplate(before, after string) error {
 	return nil
 }
 
+func keepsPlaceholders(before, after string) error {
+	left := map[string]int{}
+	for _, text := range Placeholders(after) {
+		left[text]++
+	}
+	for _, text := range Placeholders(before) {
+		if left[text]--; left[text] < 0 {
+			return fmt.Errorf("it drops the placeholder %.80s", text)
+		}
+	}
+	return nil
+}
+
+// A template is the placeholders of a text that its engines act on.
 type template struct {
 	// ordered are the block tags and the placeholders that are filled by position.
 	all, ordered []placeholder
@@ -124,6 +156,8 @@ type template struct {
 	uses         map[string]int
 	usesAt       map[use]int
 	blocks       int
+	// borrowed are named placeholders that it lacks, and that can be filled in all the same.
+	borrowed map[string]bool
 	// plain is the text around the placeholders.
 	plain string
 }
@@ -134,12 +168,21 @@ type use struct {
 	blocks int
 }
 
-func templateOf(text string) template {
+func templateOf(text string, e engines) template {
 	all, tail := placeholders(text)
-	t := template{all: all, uses: map[string]int{}, usesAt: map[use]int{}}
+	t := template{borrowed: map[string]bool{}, uses: map[string]int{}, usesAt: map[use]int{}}
 	var plain strings.Builder
 	for _, p := range all {
-		plain.WriteString(p.lead + " ")
+		plain.WriteString(p.lead)
+		if !e.actOn(p) {
+			if p.engine() != tags {
+				plain.WriteString(p.text) // with a brace beside it, it may open a tag
+			}
+			continue
+		}
+		plain.WriteString(" ")
+		p.text = syntax().variable.ReplaceAllString(p.text, "{{$1}}")
+		t.all = append(t.all, p)
 		t.uses[p.text]++
 		if syntax().block.MatchString(p.text) {
 			t.blocks++
@@ -154,6 +197,32 @@ func templateOf(text string) template {
 	}
 	t.plain = plain.String() + tail
 	return t
+}
+
+// borrow takes the named placeholders of those texts that have one in common
+// with t, which is the sign that they are filled in from the same values.
+func (t template) borrow(texts []string, e engines) {
+	for _, text := range texts {
+		other := templateOf(text, e)
+		if !slices.ContainsFunc(other.named, func(at use) bool { return t.uses[at.text] > 0 }) {
+			continue
+		}
+		for _, at := range other.named {
+			if at.blocks == 0 && t.uses[at.text] == 0 {
+				t.borrowed[at.text] = true
+			}
+		}
+	}
+}
+
+// covers returns an error if now has a placeholder that would get no value where t is filled in.
+func (t template) covers(now template) error {
+	for _, p := range now.all {
+		if n := t.uses[p.text]; n == 0 && !t.borrowed[p.text] || now.uses[p.text] > n && isOrdered(p.text) {
+			return fmt.Errorf("it invents the placeholder %.80s", p.text)
+		}
+	}
+	return nil
 }
 
 // outermost reports a use after all blocks of what the template has before them all.

@@ -15,7 +15,7 @@ func TestPlaceholders(t *testing.T) {
 	want := []string{
 		"{{x}}", "{{ user.name | upper }}", `{{ "}}" }}`, `{{ f({"a": {"b": 1}}) }}`, "{{- x -}}", "{% if x %}", `{% set a = "%}" %}`, "{# it's #}",
 		"{{{raw}}}", "{{#each z}}", "{{> part}}", "{{! don't }}", "{{!-- }} --}}", `\{{x}}`, "{{{{raw}}}}",
-		"{y}", "{y}", "{}", "{0}", "{!r}", "{:>5}", "{n:,.2f}", "{n: >5}", "{x:{w}}", "{d:%Y-%m-%d %H:%M}", "{d['k']}", "{first-name}", "{first name}", "{名前}", "{नाम}",
+		"{y}", "{y}", "{}", "{0}", "{!r}", "{:>5}", "{n:,.2f}", "{n: >5}", "{n: .2f}", "{n: d}", "{n: ,}", "{n: 08.1%}", "{d: %Y}", "{x:{w}}", "{d:%Y-%m-%d %H:%M}", "{d['k']}", "{first-name}", "{first name}", "{名前}", "{नाम}",
 		"{notes?}", "{ notes }", "{user:name?}", "{artifact.my notes.pdf?}",
 		"${a ? `${b}` : ''}", "$HOME", "%s", "%(who)s", "%(n)05d", "%-10s", "%.2f", "<%= e %>",
 	}
@@ -24,6 +24,46 @@ func TestPlaceholders(t *testing.T) {
 	}
 	if got := Placeholders(`{"a": {"b": 1}} {{"a": 1}} {a: 1} {a, b} $5, 100% sure, 5%discount %%s a%20d`); len(got) > 0 {
 		t.Errorf("got %q", got)
+	}
+}
+
+func sameTemplate(before, after string) error {
+	part := Part{"a.md", before}
+	return New(part).SameTemplate(part, after)
+}
+
+func TestWhatMayBeAdded(t *testing.T) {
+	const jinja = `{% if a %}Hi {{user}}, print(f"{n}").{% endif %}`
+	for _, c := range []struct {
+		file, text, other string
+		allowed, refused  []string
+	}{
+		{
+			"a.md", "Be brief.", "",
+			[]string{"`echo $HOME`", "`GET /users/{id}`", "`{}`", "```\nx = f'{y}'\n```", "`${{ env.A }}`", "date +%s in $PWD"},
+			[]string{"{name}", "{{name}}", "${name}", "`a` {name} `b`", "`{name}"},
+		},
+		{"a.md", "Run `ls $HOME | grep '[0-9]{2}'` for {\"a\": 1}.", "", []string{"`cd $PWD`", "`{id}`"}, []string{"{id}"}},
+		{"a.md", "Hi {{user}}.", "", []string{"{{ user }}", "$PWD", "ls {} +", `f"{x}"`}, []string{"`{{x}}`", "`${{ x }}`", "`${#a}`", "`{% x %}`"}},
+		{"a.md", jinja, "", []string{`f"{result}"`, "${HOME}"}, []string{"{{ user }}"}},
+		{"a.j2", "Be brief.", "", []string{"{x}"}, []string{"`{{x}}`"}},
+		{"a.md", "Hi {name}.", "", []string{"`echo $HOME`"}, []string{"`{id}`", "`{}`", "`${HOME}`", "`{{{id}}}`"}},
+		{"a.md", "```\n{notes}\n```\nAnswer {\"a\": 1}.", "", nil, []string{"`{id}`"}},
+		{"a.md", "Hi $name.", "", []string{"`{id}`"}, []string{"`$HOME`", "`${HOME}`"}},
+		{"a.md", "Run `%s`.", "", []string{"`$HOME`"}, []string{"`date +%s`"}},
+		{"a.py", "Be brief.", "", []string{"`echo $HOME`"}, []string{"`{id}`", "`{{id}}`"}},
+		{"a.yaml", "Be brief.", "Hi {name}.", nil, []string{"`{id}`", "{name}"}},
+		{"a.py", "Speak {lang}.", "Use {fence[0]} and {} in {lang}.", []string{"{fence[0]}"}, []string{"{fence[1]}", "{}"}},
+		{"a.py", "Speak {lang}.", "Answer {question}.", nil, []string{"{question}"}},
+		{"a.yaml", "{{a}}", "{{a}} {{b}} {% for c in d %}{{c}}{% endfor %}", []string{"{{ b }}"}, []string{"{{c}}"}},
+	} {
+		part := Part{c.file + "#a", c.text}
+		v := New(part, Part{c.file + "#b", c.other}, Part{"other.md", c.text + " {id} {{x}}"})
+		for _, added := range slices.Concat(c.allowed, c.refused) {
+			if err := v.SameTemplate(part, c.text+"\n"+added); (err == nil) != slices.Contains(c.allowed, added) {
+				t.Errorf("adding %q to %q in %s: got %v", added, c.text, c.file, err)
+			}
+		}
 	}
 }
 
@@ -57,13 +97,18 @@ func TestTemplateEdits(t *testing.T) {
 		{`Answer {{"a": 1}}.`, "}}", "}", "lone brace"},
 		{`Hi {name?}. Answer {"a": 1}.`, "1", `{"b": 2}`, ""},
 		{"Work in ${HOME}.", ".", `. Answer {"a": 1}.`, ""},
+		{"You have {n: .2f}.", "{n: .2f}", "some", "drops"},
+		{"Hi {name}, {n: .2f}", "Hi", "}", "lone brace"},
+		{"Hi {name}, {n: 5}", "Hi", "}", "lone brace"},
+		{"Hi {name}, {n: 5}", "{n: 5}", "", "is a field"},
+		{"Hi {name}.", ".", " {a: 1}", "is a field"},
 		{"Hi %s.", ".", ", be 100% sure.", "lone %"},
 		{"Hi %s.", ".", ", be 100%% sure.", ""},
 		{"Be brief.", ".", `, 100%, as {"a": 1}.`, ""},
 		{"Be brief.", ".", " to {user:name?}.", "invents"},
 	} {
 		after := strings.Replace(c.text, c.find, c.replace, 1)
-		err := cmp.Or(SameTemplate(c.text, after), staysFormattable(c.text, after))
+		err := cmp.Or(sameTemplate(c.text, after), staysFormattable(c.text, after))
 		if (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
 			t.Errorf("%q: got %v, want %q", after, err, c.err)
 		}
@@ -91,7 +136,7 @@ func TestAllowedEditsStillRender(t *testing.T) {
 			})
 			var allowed []string
 			for seed := range 3000 {
-				if after := edited.Example(seed); SameTemplate(c.text, after) == nil && staysFormattable(c.text, after) == nil {
+				if after := edited.Example(seed); sameTemplate(c.text, after) == nil && staysFormattable(c.text, after) == nil {
 					allowed = append(allowed, after)
 				}
 			}

@@ -38,6 +38,15 @@ func (n *node) last() *node {
 
 func (n *node) is(texts string) bool { return oneOf(n.text, texts) }
 
+// value returns the text of a string.
+func (n *node) value() string {
+	var b strings.Builder
+	for _, l := range n.chain {
+		b.WriteString(textOf(l.units))
+	}
+	return b.String()
+}
+
 // isName reports an identifier or a number.
 func (n *node) isName() bool {
 	return n.text != "" && isWord(n.text[0]) &&
@@ -52,14 +61,14 @@ type tree struct {
 	*language
 	// strings are in the order of the file.
 	strings []*node
-	// names holds the places where each identifier stands.
-	names map[string][]*node
+	// names holds the places where each identifier stands, and values those of each string's text.
+	names, values map[string][]*node
 }
 
 const operators = "=== !== == != <= >= => += := && || ?? ?. ->"
 
 func (s *scanner) parse() tree {
-	t := tree{language: s.language, names: map[string][]*node{}}
+	t := tree{language: s.language, names: map[string][]*node{}, values: map[string][]*node{}}
 	open, operand, newLine := &node{}, false, false
 	for i := 0; i < len(s.src); {
 		l, token, next := s.token(i, operand)
@@ -83,6 +92,10 @@ func (s *scanner) parse() tree {
 		}
 		open = t.add(open, token, l, s.src[next:])
 		i, newLine = next, false
+	}
+	for _, n := range t.strings {
+		text := n.value()
+		t.values[text] = append(t.values[text], n)
 	}
 	return t
 }

@@ -25,7 +25,10 @@ func (u *usage) match() { u.need, u.matched = never, !u.passed }
 // needOf returns what a string must look like to be prompt text, by what the program does with it.
 func (t tree) needOf(n *node) need {
 	u := t.usageOf(n)
-	if u.need < alone && u.variable != "" && !namesPrompt(u.variable) && !u.keyed && t.isOnlyCode(u) {
+	if t.isMatchedElsewhere(n) {
+		return never
+	}
+	if u.need < alone && u.variable != "" && !u.keyed && t.isOnlyCode(u) {
 		return alone
 	}
 	if u.need == phrase && u.variable != "" && !u.keyed && n.sibling(-1).is("= :=") && n.sibling(1).text != "+" {
@@ -34,10 +37,21 @@ func (t tree) needOf(n *node) need {
 	return u.need
 }
 
+// mostUses bounds the places that are read for one name or text.
+const mostUses = 100
+
+// isMatchedElsewhere reports that the file compares a string with the text of n,
+// or has it as a key. The value may get there by any way, so the two must stay equal.
+func (t tree) isMatchedElsewhere(n *node) bool {
+	text := n.value()
+	same := t.values[text]
+	return strings.TrimSpace(text) != "" && slices.ContainsFunc(same[:min(len(same), mostUses)], func(o *node) bool { return t.usageOf(o).matched })
+}
+
 // isOnlyCode reports that the variable of u is matched somewhere in the file,
-// or that all its uses there are such as logging it.
+// or that all its uses there are such as logging it. One that is named as a
+// prompt may well be logged here and sent from another file.
 func (t tree) isOnlyCode(u usage) bool {
-	const mostUses = 100
 	uses := t.names[u.variable]
 	code, other := false, false
 	for _, n := range uses[:min(len(uses), mostUses)] {
@@ -56,7 +70,7 @@ func (t tree) isOnlyCode(u usage) bool {
 		isCode := use.need == never && !use.matched
 		code, other = code || isCode, other || !isCode
 	}
-	return code && !other
+	return code && !other && !namesPrompt(u.variable)
 }
 
 func isEmptinessTest(n *node) bool {
@@ -87,6 +101,9 @@ func (t tree) usageOf(n *node) usage {
 			t.readStatement(&u, n)
 			break
 		}
+		if t.python && describesParameter(u, n) {
+			break
+		}
 		if t.readBracket(&u, n); depth > maxNesting {
 			u.require(never)
 		}
@@ -94,6 +111,18 @@ func (t tree) usageOf(n *node) usage {
 	}
 	u.require(needFor(u.name))
 	return u
+}
+
+// describesParameter reports what a tool's schema says of a parameter, which is
+// prose although it stands in a type or a default.
+func describesParameter(u usage, n *node) bool {
+	switch n.parent.sibling(-1).text {
+	case "Field":
+		return u.name == "description"
+	case "Annotated":
+		return n.sibling(-1).text == "," && n.text == `"` || u.name == "description"
+	}
+	return false
 }
 
 // around returns the nodes on either side of n, in its bracket, up to the nearest of some tokens.
@@ -232,7 +261,7 @@ func (t tree) readBracket(u *usage, n *node) {
 	item, _ := around(n, ",")
 	applied := bracket.sibling(-1).isOperand() || bracket.sibling(-1).text == "?."
 	switch {
-	case bracket.text == "[" && applied:
+	case bracket.text == "[" && applied, n.index == 0 && isEntry(bracket):
 		u.match()
 	case t.javaScript() && has(item, "=") && !has(item, "=>"), t.python && bracket.sibling(-2).text == "def":
 		u.require(alone) // a default
@@ -243,6 +272,16 @@ func (t tree) readBracket(u *usage, n *node) {
 	case bracket.text != "(" || has(bracket.children, ","):
 		u.listed = true
 	}
+}
+
+// isEntry reports a pair in a list that a map is made from.
+func isEntry(pair *node) bool {
+	list := pair.parent
+	if pair.sibling(-1).isOperand() || !has(pair.children, ",") || !list.is("[ (") || list.parent.text != "(" {
+		return false
+	}
+	function, _ := around(list.parent, "; = : (")
+	return has(function, "Map fromEntries dict OrderedDict")
 }
 
 // readCall reads the call that n is an argument of.
@@ -264,8 +303,13 @@ func (t tree) readCall(u *usage, n *node) {
 		u.match()
 	case oneOf(name, "open path require import regexp symbol fetch url enum readfile readfilesync execute strftime"):
 		u.require(never)
-	case !keepsText(function) && !namesPrompt(function) && needFor(u.name) != anyWord && u.name != "messages":
+	case keepsText(function), needFor(u.name) == anyWord, u.name == "messages":
+	case !namesPrompt(function):
 		u.require(sentence)
+	case strings.HasSuffix(function, "Message"):
+		u.require(clause)
+	default:
+		u.require(selector)
 	}
 	u.passed = true
 }

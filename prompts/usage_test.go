@@ -60,6 +60,30 @@ def prompt(mode: Literal["Code review.", "b"], tone="Be kind to all.", *, x: str
     agent = Agent(name="support agent", model="gemini-2.0-flash", instruction="Help¶", description="helps people¶")
     return client.create(messages=[{"role": "system", "content": "Answer¶"}, ("human", "Say hello¶")], stop=["The end."])
 `,
+	"b.py": `
+prompt_style = "Concise"
+PROMPT_END = "Final Answer:"
+system_os = "Linux"
+SYSTEM_PROMPT = "You are careful¶."
+print(SYSTEM_PROMPT)
+answer = reply.split(PROMPT_END)[1] + NOTES[system_os] + build_prompt("quick look") + load_prompt("Reviewer")
+config = {"task": "Review the code."}
+def current(): return "Audit the code."
+if prompt_style == "Concise" or config["task"] == "Review the code." or STEPS["Audit the code."]:
+    text = build_prompt("Only read files¶.") + SystemMessage("You are a helpful assistant¶")
+table = dict([("Plan the work.", "Only plan¶.")])
+def tool(a: Annotated[str, Field(description="The city's name¶", pattern="Some pattern.")], b: Annotated["Some type.", "The day to look up¶"],
+         c: str = Field("Some default.", description="The unit¶")): pass
+added_files = "I added these files to the chat¶."
+input_files = "a/one.txt\nb/two.txt\nc/three.txt"
+notes_file = "my notes.txt"
+city = {"description": "城市/区具体名称¶", "note": "城市/区具体名称，请描述为海淀区¶", "text": "提示/系统.md", "from": "数据/提示词"}
+`,
+	"b.ts": `
+const byTask = new Map([['Review the code.', 'Only read¶.']]), other = new Map<string, string>([['Plan the work.', 'Only plan¶.']]);
+const more = Object.fromEntries([['Audit the code.', 'Only look¶.']]);
+const text = systemFor('code review') + [['Ask first¶.', 'Then act¶.']].flat();
+`,
 	"a.ts": `
 'use strict';
 import x from 'Some module.';
@@ -197,6 +221,7 @@ func TestARegionAroundOneString(t *testing.T) {
 		`def f(system="Be brief."): pass`:  true,
 		`if mode == "Code review.": pass`:  false,
 		`raise ValueError("It is wrong.")`: false,
+		`P = load_prompt("Reviewer")`:      false,
 		`A, B = "review", "plan"`:          false,
 	} {
 		slots, err := partsOf("a.py", code)

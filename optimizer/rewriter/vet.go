@@ -30,7 +30,7 @@ func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
 	var change change
 	for i, before := range b.Base.Parts {
 		if after := candidate.Parts[i]; after.Text != before.Text {
-			if err := protected(before.Text, after.Text); err != nil {
+			if err := protected(b.Base, before, after.Text); err != nil {
 				return prompts.Version{}, err
 			}
 			change.add(before.Text, after.Text)
@@ -56,11 +56,11 @@ func invisible(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf) && !strings.ContainsRune("\n\t\u200c\u200d", r)
 }
 
-func protected(before, after string) error {
-	if err := prompts.SameTemplate(before, after); err != nil {
+func protected(base prompts.Version, before prompts.Part, after string) error {
+	if err := base.SameTemplate(before, after); err != nil {
 		return err
 	}
-	if !slices.Equal(prompts.Kept(before), prompts.Kept(after)) {
+	if !slices.Equal(prompts.Kept(before.Text), prompts.Kept(after)) {
 		return errors.New("it touches a region that is marked promptopt:keep")
 	}
 	return nil
