@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"crypto/rand"
 	"strings"
 	"testing"
 )
@@ -28,6 +29,19 @@ func TestSurvivalOfAKeyInThePrompt(t *testing.T) {
 
 	s.write("system.md", "Keys look like AKIA"+"IOSFODNN7EXAMPLE, and URLs like postgres://user:password@host.\n")
 	s.run(0, "run", "greets", "--trials=1")
+}
+
+func TestAPublicIDInThePromptIsNoCredential(t *testing.T) {
+	t.Parallel()
+	s := newKeyedSite(t)
+	folder, calendar, page := rand.Text(), "c_"+rand.Text(), rand.Text()
+	s.write(".env", "DOCS_FOLDER="+folder+"\nCALENDAR="+calendar+"@group.example.com\nHELP_URL=https://example.com/d/"+page+"/edit\n")
+	line := "Use the folder " + folder + ", the calendar " + calendar + " and the page " + page + ".\n"
+	s.write("system.md", s.read("system.md")+line)
+	s.run(0, "fix", "runs-tests", "--rigor=quick", "--apply")
+	if prompt := s.read("system.md"); !strings.Contains(prompt, line) || !strings.Contains(prompt, soundRule) {
+		t.Errorf("the prompt became %s", prompt)
+	}
 }
 
 func TestSurvivalOfAKeyInAnEdit(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 
 // FromEnv returns a Redactor of the secrets in environ, which has the form of
 // os.Environ: the values of variables that are named like secrets or listed in
-// extraNames, and the credentials in any variable that holds a URL. A value too
-// short or too ordinary to be a secret is left, since replacing it would mangle
-// innocent text.
+// extraNames, and the credentials in any variable that holds a URL or pairs of
+// names and values. A value too short or too ordinary to be a secret is left,
+// since replacing it would mangle innocent text.
 func FromEnv(environ []string, extraNames ...string) *Redactor {
 	var secrets []secret
 	for _, entry := range environ {
@@ -25,17 +25,19 @@ func FromEnv(environ []string, extraNames ...string) *Redactor {
 			c = declared
 		}
 		secrets = append(secrets, secretsIn(name, value, c)...)
+		secrets = append(secrets, pairSecrets(name, value)...)
 	}
 	return newRedactor(secrets, false)
 }
 
 // FromSettings is FromEnv for variables that were set for one project, as in a
-// .env file. There a long random value is a secret under almost any name.
+// .env file. There a long random word is a secret under almost any name.
 func FromSettings(settings []string) *Redactor {
 	var secrets []secret
 	for _, entry := range settings {
 		name, value, _ := strings.Cut(entry, "=")
 		secrets = append(secrets, secretsIn(name, value, settingClaim(name))...)
+		secrets = append(secrets, pairSecrets(name, value)...)
 	}
 	return newRedactor(secrets, false)
 }
@@ -45,7 +47,7 @@ type claim int
 
 const (
 	unclaimed claim = iota
-	ifRandom        // it is one if it is a long random word
+	ifRandom        // its long random words are guessed to be secrets
 	named           // it is one, and a credential if it is random
 	password        // it is a credential even if a person chose it
 	declared        // and even if it is a URL
@@ -56,7 +58,7 @@ func secretsIn(name, value string, c claim) (secrets []secret) {
 	value = strings.TrimSpace(value)
 	add := func(s string, credential bool) {
 		if !ordinary(s) {
-			secrets = append(secrets, secret{name, s, credential})
+			secrets = append(secrets, secret{name: name, value: s, credential: credential})
 		}
 	}
 	for _, s := range urlSecrets(value) {
@@ -68,8 +70,6 @@ func secretsIn(name, value string, c claim) (secrets []secret) {
 		add(value, isWord && likePassword(value))
 	case c == named && !isURL:
 		add(value, isWord && generated(value))
-	case c == ifRandom && !isURL && isWord && randomBytes(value) >= minSurePiece:
-		add(value, true)
 	}
 	// A key may be part of a value, as in "Bearer KEY", a PEM file or a webhook's address.
 	if c >= named && (isURL || !isWord) || isURL && slices.Contains(wordsOf(name), "WEBHOOK") {
@@ -79,8 +79,33 @@ func secretsIn(name, value string, c claim) (secrets []secret) {
 			}
 		}
 	}
+	if c >= ifRandom {
+		secrets = append(secrets, guesses(name, value)...)
+	}
 	return secrets
 }
+
+// guesses returns the long random words of a value, a URL's host aside.
+func guesses(name, value string) (secrets []secret) {
+	isURL := strings.Contains(value, "://")
+	if randomBytes(value) < minSurePiece || !isURL && isPath(value) {
+		return nil
+	}
+	words := strings.FieldsFunc(urlHost().ReplaceAllString(value, " "), func(r rune) bool {
+		return r > unicode.MaxASCII || !isInKey(byte(r)) || isURL && r == '/'
+	})
+	if !isURL && !strings.ContainsFunc(value, unicode.IsSpace) { // a key may hold any sign
+		words = append(words, value)
+	}
+	for _, word := range slices.Compact(words) {
+		if randomBytes(word) >= minSurePiece && !ordinary(word) {
+			secrets = append(secrets, secret{name: name, value: word, guessed: true})
+		}
+	}
+	return secrets
+}
+
+var urlHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^\s/?#;,"']*`) })
 
 // wordsOf splits a name such as "openai_api_key" or "openaiApiKey", into upper case.
 func wordsOf(name string) []string {
@@ -115,6 +140,9 @@ func settingClaim(name string) claim {
 		return ifRandom
 	}
 	last := words[len(words)-1]
+	if last == "URL" || last == "URI" || last == "ENDPOINT" { // a key may be part of the path
+		return ifRandom
+	}
 	if factWord(last) || slices.Contains([]string{"ID", "IDS", "UUID", "ARN", "SHA", "HASH", "COMMIT", "REVISION", "DIGEST", "CHECKSUM", "BUCKET", "ORG", "PROJECT", "TENANT"}, last) {
 		return claimOf(name)
 	}

@@ -85,6 +85,10 @@ func secretsInFile(path, text string) []secret {
 	switch tree, ok := parse(f.name, text); {
 	case ok:
 		f.readTree(f.name, tree, false)
+	case strings.Contains(f.name, "pgpass"):
+		for _, m := range pgPassword().FindAllStringSubmatch(text, -1) {
+			f.add(f.name, m[1], password)
+		}
 	case isOneToken(text):
 		stem := strings.TrimSuffix(f.name, filepath.Ext(f.name))
 		f.add(f.name, text, max(claimOf(stem), min(settingClaim(stem), settingClaim(f.name))))
@@ -94,6 +98,7 @@ func secretsInFile(path, text string) []secret {
 		}
 	default:
 		f.readLines(text)
+		f.readPairs(text)
 	}
 	return f.secrets
 }
@@ -105,20 +110,33 @@ func (f *fileReader) add(name, value string, c claim) {
 		name = "secret"
 	}
 	f.secrets = append(f.secrets, secretsIn(name, value, c)...)
+	for _, s := range pairSecrets(name, value) {
+		s.credential = s.credential && (f.settings || generated(s.value)) // data may quote a made-up password
+		f.secrets = append(f.secrets, s)
+	}
 }
 
 // addField takes a value by its name, and by whether that of a mapping around it speaks of secrets.
 func (f *fileReader) addField(name, value string, amongSecrets bool) {
+	c := fieldClaim(name, value, f.settings || amongSecrets && claimOf(name) == unclaimed)
+	if c == ifRandom && amongSecrets && isOneToken(value) && !strings.Contains(value, "://") && randomBytes(value) >= minSurePiece {
+		c = named
+	}
+	f.add(name, value, c)
+}
+
+// fieldClaim asks more of a field than of a variable, and most of one that is no setting.
+func fieldClaim(name, value string, setting bool) claim {
 	c := claimOf(name)
 	switch {
 	case c == named && hasSuffix(strings.ToUpper(name), "KEY", "KEYS", "AUTH") && isIdentifier(value): // as in sort_key: created_at
 		c = unclaimed
-	case f.settings, amongSecrets && c == unclaimed:
+	case setting:
 		c = settingClaim(name)
 	case c == named && !generated(value) && !hasSuffix(strings.ToUpper(name), "SECRET", "PASS"):
 		c = unclaimed
 	}
-	f.add(name, value, c)
+	return c
 }
 
 func isIdentifier(s string) bool {
@@ -146,8 +164,14 @@ func parse(name, text string) (tree any, ok bool) {
 func (f *fileReader) readTree(name string, tree any, amongSecrets bool) {
 	switch tree := tree.(type) {
 	case []any:
+		flag := ""
 		for _, item := range tree {
 			f.readTree(name, item, amongSecrets)
+			arg, _ := item.(string)
+			if strings.HasPrefix(flag, "--") && !strings.Contains(flag, "=") && !strings.HasPrefix(arg, "-") { // as in ["--token", "…"]
+				f.addField(flag[2:], arg, false)
+			}
+			flag = arg
 		}
 	case map[any]any:
 		for key, item := range tree {
@@ -177,6 +201,7 @@ func isOneToken(text string) bool {
 
 var (
 	netrcPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s)password\s+("[^"]*"|\S+)`) })
+	pgPassword    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:[^:\n]*:){4}(.*)`) })
 	// assignment is a line of dotenv, INI, .npmrc or .properties, or of a
 	// structured file that does not parse. A quoted value may span lines.
 	assignment = sync.OnceValue(func() *regexp.Regexp {
@@ -184,6 +209,17 @@ var (
 			`(?:"((?:\\(?s:.)|[^"\\])*)"[ \t,;]*(?:#.*)?$|'([^']*)'[ \t,;]*(?:#.*)?$|` + "`([^`]*)`" + `|(.*))`)
 	})
 )
+
+// readPairs finds the assignments that do not start a line.
+func (f *fileReader) readPairs(text string) {
+	for name, value := range pairs(text, true, func(name string) bool { return f.settings || claimOf(name) >= named }) {
+		c := fieldClaim(name, value, f.settings)
+		if !f.settings { // prose may quote a made-up password
+			c = min(c, named)
+		}
+		f.add(name, value, c)
+	}
+}
 
 // readLines takes each value both as it is written and as a loader would decode
 // it. The loaders' dialects differ, and a parser of one stops at a line of another.

@@ -26,6 +26,8 @@ type secret struct {
 	name, value string
 	// credential means that the value cannot be ordinary text as well.
 	credential bool
+	// guessed means that only its random look speaks for it, so it may be a public id.
+	guessed bool
 }
 
 // A Match is the place of a secret in a text, in bytes.
@@ -43,7 +45,7 @@ func newRedactor(secrets []secret, credentialsOnly bool) *Redactor {
 func Values(name string, values ...string) *Redactor {
 	var secrets []secret
 	for _, v := range values {
-		secrets = append(secrets, secret{name, v, true})
+		secrets = append(secrets, secret{name: name, value: v, credential: true})
 	}
 	return newRedactor(secrets, false)
 }
@@ -58,8 +60,19 @@ func Join(all ...*Redactor) *Redactor {
 }
 
 // Except forgets the secrets that stand in a public text, unless they are credentials.
+// A value that is secret only for its random look is no credential until then,
+// and becomes one if the text holds no long piece of it.
 func (r *Redactor) Except(public string) *Redactor {
-	return r.without(func(s secret) bool { return !s.credential && strings.Contains(public, s.value) }, r.credentialsOnly)
+	if r == nil {
+		return nil
+	}
+	rest := r.without(func(s secret) bool { return !s.credential && strings.Contains(public, s.value) }, r.credentialsOnly)
+	for i, s := range rest.secrets {
+		if s.guessed {
+			rest.secrets[i].credential = len(newIndex([]secret{s}).find(public, true)) == 0
+		}
+	}
+	return rest
 }
 
 // Credentials returns a Redactor that leaves all that could be ordinary text.
