@@ -140,12 +140,12 @@ func TestSurvivalOfAllButTheLastSecond(t *testing.T) {
 }
 
 // interruptedProof returns a fix that was sent a signal while the model held
-// some trials of its proof.
+// a trial of its proof. With one trial at a time, a slow call cannot move where that starts.
 func interruptedProof(t *testing.T, signal os.Signal) (*process, *stall) {
 	model := stallAfter(30, plantedTruth(soundRule))
 	s := newSite(t, model)
 	t.Cleanup(model.release)
-	fix := s.start("fix", "runs-tests", "--apply", "--concurrency=2")
+	fix := s.start("fix", "runs-tests", "--apply", "--concurrency=1")
 	fix.await("the model stalled", model.holding)
 	s.must(fix.cmd.Process.Signal(signal))
 	fix.says("Ctrl-C again drops them")
@@ -164,8 +164,8 @@ func TestSurvivalOfAnInterrupt(t *testing.T) {
 			if calls := int(model.calls.Load()); first != calls-1 {
 				t.Errorf("%d trials are stored of %d calls, of which one was the rewriter's", first, calls)
 			}
-			again := fix.run(0, "fix", "runs-tests", "--apply", "--concurrency=2", "--json")
-			whole := newSite(t, &simmodel.Server{Behaviour: plantedTruth(soundRule)}).run(0, "fix", "runs-tests", "--concurrency=2", "--json")
+			again := fix.run(0, "fix", "runs-tests", "--apply", "--concurrency=1", "--json")
+			whole := newSite(t, &simmodel.Server{Behaviour: plantedTruth(soundRule)}).run(0, "fix", "runs-tests", "--concurrency=1", "--json")
 			if rest, all := again.result().Cost.Trials, whole.result().Cost.Trials; rest > all-first/2 {
 				t.Errorf("after %d trials it took %d more, and an unbroken fix takes %d", first, rest, all)
 			}

@@ -125,6 +125,7 @@ func TestPromptExamples(t *testing.T) {
 		"system.md":      "Be brief.\n" + blocks(t, page, "markdown")[0],
 		"src/prompt.ts":  code[0],
 		"agent.yaml":     "agent: {system: Be kind.}",
+		"SKILL.md":       "---\ndescription: Reads files.\n---\n",
 		"tools.json":     `[{"name": "read_file", "description": "Reads."}]`,
 	}))
 	must(t, err)
@@ -134,7 +135,7 @@ func TestPromptExamples(t *testing.T) {
 	for _, part := range v.Parts {
 		names = append(names, part.Name)
 	}
-	if want := []string{"system.md", "src/prompt.ts#system", "agent.yaml#agent.system", "tools.json#[read_file].description"}; !slices.Equal(names, want) {
+	if want := []string{"system.md", "src/prompt.ts#system", "agent.yaml#agent.system", "SKILL.md#description", "tools.json#[read_file].description"}; !slices.Equal(names, want) {
 		t.Errorf("the parts are %v, want %v", names, want)
 	}
 

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Other programs shorten what they print, so a piece of a secret is redacted too.
@@ -76,7 +78,13 @@ func filterBit(piece uint64) (word, bit uint64) {
 	return hash / 64, 1 << (hash % 64)
 }
 
+var escapeSequence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[0-9A-F]{2}|\\+(u[0-9a-f]{4}|[nrt])`) })
+
+// countRandom takes no escape for random: "%2F127" is no part of a key.
 func countRandom(text string) []int {
+	if strings.ContainsAny(text, `%\`) {
+		text = escapeSequence().ReplaceAllStringFunc(text, func(escape string) string { return strings.Repeat(" ", len(escape)) })
+	}
 	counts := make([]int, len(text)+1)
 	for start, end := range randomParts(text) {
 		for i := start; i < end; i++ {

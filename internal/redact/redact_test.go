@@ -67,3 +67,10 @@ func TestCleanTextCostsNoAllocation(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHostOfASecretAddressIsLeft(t *testing.T) {
+	const text = "http://127.0.0.1:46669/pulls/1"
+	if got := FromEnv([]string{"HOOK=http://127.0.0.1:41234"}, "HOOK").String(text); got != text {
+		t.Error(got)
+	}
+}
