@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
@@ -22,7 +23,7 @@ func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 	if err == nil {
 		n.stack, err = n.Publisher.Stack(ctx, checkout, n.Source, n)
 	}
-	if errors.Is(err, optimizer.ErrInput) {
+	if badinput.Is(err) {
 		n.stack = nil
 		n.problem("Nothing was pushed: %v", err)
 		return
@@ -145,7 +146,7 @@ func (n *night) Setup(earlier optimizer.Attempt) string {
 func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error) {
 	target, ok := n.eval(earlier.Target)
 	if !ok {
-		return optimizer.Outcome{}, fmt.Errorf("%w: %s is no longer an eval", optimizer.ErrInput, earlier.Target)
+		return optimizer.Outcome{}, badinput.Errorf("%s is no longer an eval", earlier.Target)
 	}
 	return n.search(base, target.ID, "gating the fix of "+target.ID+" on the new base", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
 		defer review.KeepGoal(o, earlier)()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
@@ -169,7 +170,7 @@ func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
 	case errors.Is(err, store.ErrLocked):
 		t.row.Action = "not tried: another process is fixing it"
 		return true, nil
-	case errors.Is(err, optimizer.ErrInput):
+	case badinput.Is(err):
 		t.row.Action = "cannot be fixed"
 		n.problem("%s cannot be fixed: %v", t.ID, err)
 		return true, nil
@@ -197,7 +198,7 @@ func (n *night) search(base prompts.Version, target, doing string, share float64
 	return n.run(doing, share, n.verified(do))
 }
 
-// verified puts Verify before a run. Its error is no optimizer.ErrInput, which
+// verified puts Verify before a run. Its error is bad input, which
 // would be held against the edit.
 func (n *night) verified(do work) work {
 	return func(o *optimizer.Optimizer) (optimizer.Outcome, error) {

@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -76,6 +75,6 @@ func escape(text string) string {
 
 // inert also parts, with a zero-width space, what other chat servers read as a mention or a link.
 func inert(text string) string {
-	text = escape(ansi.Truncate(review.Line(text), 300, "…"))
+	text = escape(clip.Line(review.Line(text), 300))
 	return strings.NewReplacer("@", "@\u200B", "://", ":\u200B//", "](", "]\u200B(").Replace(text)
 }

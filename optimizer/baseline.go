@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -33,7 +34,7 @@ func (s *search) confirmRed(ctx context.Context) (red bool, fresh Past, err erro
 				fault = s.outage()
 			}
 		case suite.Skip:
-			fault = inputError("the suite skips " + target.ID + ", so it cannot be fixed: " + r.Reason)
+			fault = badinput.Errorf("the suite skips %s, so it cannot be fixed: %s", target.ID, r.Reason)
 		case suite.Unbuildable:
 			fault = unbuildable(r)
 		case suite.NotRun:

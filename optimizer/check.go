@@ -3,9 +3,9 @@ package optimizer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
@@ -23,7 +23,7 @@ func (o *Optimizer) Check(ctx context.Context, old prompts.Version, oldEvals []s
 	for i, e := range oldEvals {
 		var ok bool
 		if evals[i], ok = byID[e.ID]; !ok {
-			return Outcome{}, inputError(fmt.Sprintf("the change has no eval %s, which the base has", e.ID))
+			return Outcome{}, badinput.Errorf("the change has no eval %s, which the base has", e.ID)
 		}
 		evals[i].Critical = e.Critical
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/optimizer/rewriter"
 	"github.com/promptopt/promptopt/prompts"
@@ -32,7 +33,7 @@ func (o *Optimizer) Fix(ctx context.Context, base prompts.Version, target suite.
 func (o *Optimizer) Regate(ctx context.Context, base prompts.Version, target suite.Eval, earlier Attempt) (Outcome, error) {
 	v, err := base.Apply(earlier.Edits)
 	if err != nil {
-		return Outcome{}, inputError(fmt.Sprintf("the edit no longer applies to the prompt (%v); fix %s again", err, target.ID))
+		return Outcome{}, badinput.Errorf("the edit no longer applies to the prompt (%v); fix %s again", err, target.ID)
 	}
 	return o.fix(ctx, base, target, &candidate{v, earlier.Diagnosis, earlier.Edits})
 }
@@ -41,7 +42,7 @@ func (o *Optimizer) fix(ctx context.Context, base prompts.Version, target suite.
 	evals := lineUp(o.Evals, target.ID)
 	switch {
 	case target.HoldoutOf != "":
-		return Outcome{}, inputError(fmt.Sprintf("%s is a holdout, which the rewriter must not see; fix %s", target.ID, target.HoldoutOf))
+		return Outcome{}, badinput.Errorf("%s is a holdout, which the rewriter must not see; fix %s", target.ID, target.HoldoutOf)
 	case !o.Gate.Unguarded && isTarget(evals[len(evals)-1], target.ID):
 		return Outcome{}, errUnguarded
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
@@ -198,7 +199,7 @@ func (s *search) hear(ctx context.Context, h *hearing, enough func() bool) error
 
 func never() bool { return false }
 
-const errUnguarded = inputError("there are no other evals to guard the edit, or the suite skips over half of them; add some, or set gate.allow_unguarded: true")
+var errUnguarded = badinput.Errorf("there are no other evals to guard the edit, or the suite skips over half of them; add some, or set gate.allow_unguarded: true")
 
 // judge takes a candidate's gate to its end, or as far as the run gets, and
 // records the attempt. A rerun goes on with one that is left unfinished.

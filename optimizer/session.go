@@ -8,25 +8,18 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 )
 
 var (
-	// ErrInput marks an error that is the user's to mend.
-	ErrInput = errors.New("bad input")
 	// ErrDeclined means that Confirm called the run off.
 	ErrDeclined = errors.New("called off before the search")
 	// ErrOutage means that trials kept ending in errors.
 	ErrOutage = errors.New("trials keep ending in errors")
 )
-
-// An inputError is an ErrInput that reads as its message alone.
-type inputError string
-
-func (e inputError) Error() string      { return string(e) }
-func (inputError) Is(target error) bool { return target == ErrInput }
 
 // saveEvery bounds what a crash can lose, together with the pool's tick.
 const saveEvery = 500 * time.Millisecond
@@ -193,7 +186,7 @@ func (s *session) outage() error {
 }
 
 func unbuildable(r suite.Result) error {
-	return inputError("the build fails with the prompt as it is: " + r.Reason)
+	return badinput.Errorf("the build fails with the prompt as it is: %s", r.Reason)
 }
 
 // save writes what has happened since the last save, if anything has.

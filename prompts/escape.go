@@ -4,16 +4,14 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/promptopt/promptopt/internal/words"
 )
 
 // unseen reports a character that is written as an escape wherever one can be,
 // because parsers refuse it or take it for a line end, or it hides text from a
 // reviewer. All of them fit \uXXXX.
-func unseen(r rune) bool {
-	return r != '\n' && r != '\t' && unicode.IsControl(r) ||
-		strings.ContainsRune("\u2028\u2029\ufeff\ufffe\uffff", r) || unicode.Is(unicode.Bidi_Control, r)
-}
+func unseen(r rune) bool { return r <= 0xFFFF && (words.Invisible(r) || r >= 0xFFFE) }
 
 // backslashed spells text with the escapes that Python, JavaScript, Go, JSON and
 // YAML share. A line break becomes newline. A character gets a backslash where

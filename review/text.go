@@ -3,16 +3,17 @@ package review
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/promptopt/promptopt/internal/words"
 )
 
 // Plain strips terminal control sequences and the characters that Visible
 // would spell out. Newlines and tabs stay.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
-		if hidden(r) {
+		if words.Invisible(r) {
 			return -1
 		}
 		return r
@@ -28,20 +29,11 @@ func Line(text string) string { return strings.Join(strings.Fields(Plain(text)),
 func Visible(text string) string {
 	var b strings.Builder
 	for _, r := range text {
-		if hidden(r) {
+		if words.Invisible(r) {
 			fmt.Fprintf(&b, "<%U>", r)
 		} else {
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
-}
-
-// hidden spares the two joiners, which several scripts and many emoji need.
-func hidden(r rune) bool {
-	switch r {
-	case '\n', '\t', '\u200C', '\u200D':
-		return false
-	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/suite"
@@ -127,7 +128,7 @@ func (r *tallyRecord) add(trial trialRecord) {
 	default:
 		r.counts.Error++
 	}
-	text, others := suite.Clip(trial.Reason, reasonBytes), 0
+	text, others := clip.Middle(trial.Reason, reasonBytes), 0
 	for i, known := range r.reasons {
 		if known.outcome != outcome {
 			continue

@@ -1,12 +1,11 @@
 package suite
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
-	"github.com/promptopt/promptopt/internal/redact"
 )
 
 // Calls lists the tool calls in order.
@@ -37,11 +36,11 @@ func (t Transcript) Render(limit int) string {
 	const shortest = 120
 	for each := limit / 2; limit > 0 && len(text) > limit && each >= shortest; each /= 2 {
 		for i, e := range t.entries() {
-			entries[i] = Clip(e, each)
+			entries[i] = clip.Middle(e, each)
 		}
 		text = strings.Join(entries, "\n")
 	}
-	return Clip(text, limit)
+	return clip.Middle(text, limit)
 }
 
 func (t Transcript) entries() []string {
@@ -70,16 +69,6 @@ func (t Transcript) entries() []string {
 		entries = append(entries, "output: "+t.Output)
 	}
 	return entries
-}
-
-// Clip keeps the two ends of a text that is longer than limit bytes, and says
-// how much it left out. It cuts between words. A limit of 0 keeps everything.
-func Clip(text string, limit int) string {
-	if limit <= 0 || len(text) <= limit {
-		return text
-	}
-	head, tail := redact.WholeWords(text[:limit/2], text[len(text)-limit/2:])
-	return strings.ToValidUTF8(fmt.Sprintf("%s[… %d bytes left out …]%s", head, len(text)-len(head)-len(tail), tail), "")
 }
 
 // Redacted returns the result with f applied to each of its texts.

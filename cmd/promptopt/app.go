@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
 	"github.com/promptopt/promptopt/store"
@@ -35,7 +36,7 @@ func newApp() *app { return &app{out: terminal.New(os.Stdout), err: terminal.New
 func (a *app) open() (*project, error) {
 	path, err := configs.Find(a.dir)
 	if err != nil {
-		return nil, badInput(err)
+		return nil, badinput.Mark(err)
 	}
 	cfg, err := a.loadConfig(path)
 	if err != nil {
@@ -49,7 +50,7 @@ func (a *app) open() (*project, error) {
 func (a *app) loadConfig(path string) (*configs.Config, error) {
 	cfg, err := configs.Load(path, a.flags)
 	if err != nil {
-		return nil, badInput(err)
+		return nil, badinput.Mark(err)
 	}
 	a.loaded.restart(cfg)
 	return cfg, nil

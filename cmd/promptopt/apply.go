@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
@@ -69,7 +70,7 @@ func (a *app) apply(ctx context.Context, id string, unproven, yes bool) error {
 	}
 	target, err := r.find(proposal.Target)
 	if err != nil || target.ID != proposal.Target {
-		return badInputf("%s fixed %s, which is no longer an eval, so it cannot be gated again", proposal.Candidate, proposal.Target)
+		return badinput.Errorf("%s fixed %s, which is no longer an eval, so it cannot be gated again", proposal.Candidate, proposal.Target)
 	}
 	a.err.Note(fmt.Sprintf("%s changed since %s was proposed, so its edit goes through the gate again.", changed, proposal.Candidate))
 	return a.search(ctx, p, r, current, target, fixFlags{apply: true, yes: yes}, func() (optimizer.Outcome, error) {
@@ -124,11 +125,11 @@ func (p *project) proposal(id string, unproven bool) (none optimizer.Attempt, er
 	case err != nil:
 		return none, err
 	case last == nil:
-		return none, badInputf("%s is not a proposal: no fix has put it through the gate", v.ID)
+		return none, badinput.Errorf("%s is not a proposal: no fix has put it through the gate", v.ID)
 	case last.Report.Verdict == gate.Rejected:
-		return none, badInputf("%s was rejected (%s), and a rejected candidate is never applied", v.ID, last.Reason)
+		return none, badinput.Errorf("%s was rejected (%s), and a rejected candidate is never applied", v.ID, last.Reason)
 	case last.Report.Verdict == gate.Undecided && !unproven:
-		return none, badInputf("%s is undecided (%s); fix %s again to go on, or take it as it is with --unproven", v.ID, last.Reason, last.Target)
+		return none, badinput.Errorf("%s is undecided (%s); fix %s again to go on, or take it as it is with --unproven", v.ID, last.Reason, last.Target)
 	default:
 		return *last, nil
 	}
@@ -151,7 +152,7 @@ func (p *project) latestCandidate(unproven bool) (string, error) {
 		return "", err
 	}
 	if len(proposals) == 0 {
-		return "", badInput(errors.New("there is no proposal to apply; `promptopt fix <eval>` makes one"))
+		return "", badinput.Mark(errors.New("there is no proposal to apply; `promptopt fix <eval>` makes one"))
 	}
 	return proposals[0].Candidate, nil
 }

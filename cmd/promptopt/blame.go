@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
@@ -36,7 +37,7 @@ func (a *app) blameCommand() *cobra.Command {
 			}
 			b, err := review.LoadBlame(p.store, id)
 			if errors.Is(err, store.ErrNotFound) && strings.ContainsAny(name, `./\`) {
-				return badInputf("%s is not among the prompt's files: %s", name, review.List(p.source.Files()))
+				return badinput.Errorf("%s is not among the prompt's files: %s", name, review.List(p.source.Files()))
 			} else if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/prompts"
@@ -71,7 +72,7 @@ func (a *app) loadChange(ctx context.Context, c *change, work *project, f checkF
 	own.Dir, own.Evals, own.Agent.Tools = work.cfg.Dir, work.cfg.Evals, work.cfg.Agent.Tools
 	theirs, err := (&rig{cfg: &own}).nativeSuites(ctx)
 	if err != nil {
-		return badInput(err)
+		return badinput.Mark(err)
 	}
 	if err := files.sort(base, work, c.old.Evals); err != nil {
 		return err
@@ -97,15 +98,15 @@ func (a *app) loadChange(ctx context.Context, c *change, work *project, f checkF
 func (a *app) checkOutBase(ctx context.Context, c *change, work *project) (*project, *fileChanges, error) {
 	repo, err := git.Open(ctx, work.cfg.Dir)
 	if err != nil {
-		return nil, nil, badInputf("check compares with a commit, unless only --model is given: %w", err)
+		return nil, nil, badinput.Errorf("check compares with a commit, unless only --model is given: %w", err)
 	}
 	files := &fileChanges{repo: repo}
 	if files.commit, err = repo.Commit(ctx, c.ref); err != nil {
-		return nil, nil, badInput(err)
+		return nil, nil, badinput.Mark(err)
 	}
 	for _, name := range work.source.Files() {
 		if !repo.Holds(filepath.Join(work.cfg.Dir, name)) {
-			return nil, nil, badInputf("the prompt's file %s is missing, or is no file of this work tree; check does not let a change read any other", name)
+			return nil, nil, badinput.Errorf("the prompt's file %s is missing, or is no file of this work tree; check does not let a change read any other", name)
 		}
 	}
 	if files.work, err = scratch.Open(ctx, work.cfg.Dir); err != nil {
@@ -118,7 +119,7 @@ func (a *app) checkOutBase(ctx context.Context, c *change, work *project) (*proj
 	files.base = tree
 	path, err := configs.Find(checkout.Dir())
 	if err != nil || filepath.Dir(path) != checkout.Dir() {
-		return nil, nil, badInputf("%s has no %s, and check takes its evals and endpoints from there; commit the config first", c.ref, filepath.Join(repo.Prefix, configs.FileName))
+		return nil, nil, badinput.Errorf("%s has no %s, and check takes its evals and endpoints from there; commit the config first", c.ref, filepath.Join(repo.Prefix, configs.FileName))
 	}
 	base, err := a.projectIn(checkout, path, work)
 	if err != nil {
@@ -159,7 +160,7 @@ func (c *change) loadChangedSide(ctx context.Context, base, work *project, teste
 	}
 	if base != work {
 		if tested.Agent.Tools, err = graftTools(base.cfg, work.cfg, tested.Dir, c.checkouts[len(c.checkouts)-1].Root); err != nil {
-			return badInput(err)
+			return badinput.Mark(err)
 		}
 	}
 	if _, err := side.source.Render(tested.Dir, c.after); err != nil && runsOwnCode(tested) {

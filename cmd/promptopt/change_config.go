@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/review"
@@ -41,7 +42,7 @@ func testedConfig(base, work *configs.Config, model string) (*configs.Config, er
 			s.Env, s.ModelEnv, s.TimeLimit, s.Proxy, s.Copy = w.Env, w.ModelEnv, w.TimeLimit, w.Proxy, w.Copy
 		}
 		if s.ModelEnv == "" && model != "" && model != base.Agent.Endpoint.Model {
-			return nil, badInputf("%s: the suite chooses its own model, so it cannot test %s; name the variable that tells it with `model_env`", s.Where, model)
+			return nil, badinput.Errorf("%s: the suite chooses its own model, so it cannot test %s; name the variable that tells it with `model_env`", s.Where, model)
 		}
 	}
 	return &t, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -45,7 +46,7 @@ func (a *app) check(ctx context.Context, f checkFlags) error {
 	// trial, and an earlier report never stands for a check that was killed.
 	stopped := review.Run{Kind: optimizer.KindCheck, Ending: optimizer.Stopped, Summary: "Stopped before its end"}
 	if err := a.writeReports(stopped, f); err != nil {
-		return badInput(err)
+		return badinput.Mark(err)
 	}
 	report, err := a.gateChange(ctx, f)
 	written := report
@@ -76,7 +77,7 @@ func (a *app) gateChange(ctx context.Context, f checkFlags) (review.Run, error) 
 	defer release()
 	// Only the base must be shown to run in its copy: a changed side that read the work tree would read the right files.
 	others := slices.DeleteFunc([]*rig{c.old, c.ownTests}, func(r *rig) bool { return r == nil })
-	if err := cmp.Or(badInput(errors.Join(c.changed.unusable...)), c.old.verify(ctx, c.before, "")); err != nil {
+	if err := cmp.Or(badinput.Mark(errors.Join(c.changed.unusable...)), c.old.verify(ctx, c.before, "")); err != nil {
 		return review.Run{}, err
 	}
 	report, err := narrate(ctx, work, c.changed, func(*terminal.Narrator) (optimizer.Outcome, error) {

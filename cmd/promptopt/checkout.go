@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 )
 
@@ -12,11 +13,11 @@ import (
 // could read. An eval that is not there would stop guarding without a word.
 func needFiles(base *git.Checkout, cfg *configs.Config) error {
 	if err := base.Lacks(namedPaths(cfg)...); err != nil {
-		return badInputf("the project's files are not all there: %w", err)
+		return badinput.Errorf("the project's files are not all there: %w", err)
 	}
 	for _, s := range cfg.Suites {
 		if err := base.Lacks(base.Root); err != nil && len(s.Inputs) == 0 {
-			return badInputf("%s: the suite could read any file of the repository, and %w; or, if the suite does not read that, list what it does under `inputs`", s.Where, err)
+			return badinput.Errorf("%s: the suite could read any file of the repository, and %w; or, if the suite does not read that, list what it does under `inputs`", s.Where, err)
 		}
 	}
 	return nil

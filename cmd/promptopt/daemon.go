@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
@@ -68,7 +69,7 @@ func (a *app) daemon(ctx context.Context, listen string, atOnce bool) error {
 	defer release()
 	server, err := web.Listen(cmp.Or(listen, p.cfg.Daemon.Listen), os.Getenv(web.TokenEnv))
 	if err != nil {
-		return badInput(err)
+		return badinput.Mark(err)
 	}
 	defer server.Close()
 	mux := http.NewServeMux()

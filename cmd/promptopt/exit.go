@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
@@ -37,7 +38,7 @@ func statusOf(ending optimizer.Ending, err error) status {
 		return status(s)
 	}
 	switch {
-	case errors.Is(err, optimizer.ErrInput), errors.Is(err, external.ErrSetup), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
+	case badinput.Is(err), errors.Is(err, external.ErrSetup), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
 		return badUsage
 	case err != nil:
 		return noAnswer
@@ -51,22 +52,6 @@ func statusOf(ending optimizer.Ending, err error) status {
 		return noAnswer
 	}
 }
-
-// An inputError is an optimizer.ErrInput that reads as its cause alone.
-type inputError struct{ error }
-
-func (inputError) Is(target error) bool { return target == optimizer.ErrInput }
-func (e inputError) Unwrap() error      { return e.error }
-
-// badInput marks err, which may be nil, as the user's to mend.
-func badInput(err error) error {
-	if err == nil {
-		return nil
-	}
-	return inputError{err}
-}
-
-func badInputf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 
 // A runError is an error with the report of the run that it ended.
 type runError struct {

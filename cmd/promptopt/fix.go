@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
@@ -50,10 +51,10 @@ are without --apply. If it is stopped, the same command goes on from there.`,
 
 func (a *app) fix(ctx context.Context, name string, f fixFlags) error {
 	if a.flags.Changed("attempts") && f.attempts < 1 {
-		return badInputf("--attempts must be at least 1")
+		return badinput.Errorf("--attempts must be at least 1")
 	}
 	if f.apply && f.pr {
-		return badInputf("--pr leaves your files alone, so it does not go with --apply")
+		return badinput.Errorf("--pr leaves your files alone, so it does not go with --apply")
 	}
 	p, err := a.open()
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -30,7 +31,7 @@ func (a *app) history(names []string, days int) error {
 	var since time.Time
 	if a.flags.Changed("days") {
 		if days < 1 || days > 100_000 {
-			return badInputf("--days must be from 1 to 100000")
+			return badinput.Errorf("--days must be from 1 to 100000")
 		}
 		since = time.Now().AddDate(0, 0, -days)
 	}
@@ -114,5 +115,5 @@ func (p *project) standingOf(name string, standings []review.Standing) ([]review
 			return []review.Standing{review.Assess(e.ID, nil, p.cfg.Gate.Green)}, nil
 		}
 	}
-	return nil, badInput(err)
+	return nil, badinput.Mark(err)
 }

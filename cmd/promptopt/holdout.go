@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
@@ -35,7 +36,7 @@ gate tests them. No file is changed.`,
 
 func (a *app) holdout(ctx context.Context, name string, n int) error {
 	if n < 1 || n > 20 {
-		return badInputf("--count must be from 1 to 20")
+		return badinput.Errorf("--count must be from 1 to 20")
 	}
 	p, err := a.open()
 	if err != nil {
@@ -91,5 +92,5 @@ func (p *project) inputOf(ctx context.Context, r *rig, v prompts.Version, e suit
 			return m.Content, nil
 		}
 	}
-	return "", badInputf("%s has no user message to reword", e.ID)
+	return "", badinput.Errorf("%s has no user message to reword", e.ID)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -62,7 +63,7 @@ type newFile struct {
 func (a *app) initialise(o initOptions) (err error) {
 	for _, name := range []string{configs.FileName, "promptopt.yml"} {
 		if a.exists(name) {
-			return badInputf("%s exists already, and init never overwrites; `promptopt doctor` checks it", a.path(name))
+			return badinput.Errorf("%s exists already, and init never overwrites; `promptopt doctor` checks it", a.path(name))
 		}
 	}
 	var tests foundSuite
@@ -80,7 +81,7 @@ func (a *app) initialise(o initOptions) (err error) {
 		files, uses = []newFile{a.suiteConfig(tests, o)}, "and your "+tests.runner+" suite"
 	}
 	if err := a.create(files); err != nil {
-		return badInput(err)
+		return badinput.Mark(err)
 	}
 	if tests.runner != "" {
 		a.err.Note(tests.note())

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/prompts"
 )
 
@@ -24,7 +25,7 @@ var promptNames = []string{
 func (a *app) choosePrompt(given string, tests foundSuite) (string, error) {
 	if given != "" {
 		if !a.exists(given) {
-			return "", badInputf("--prompt: %s does not exist", a.path(given))
+			return "", badinput.Errorf("--prompt: %s does not exist", a.path(given))
 		}
 		return given, nil
 	}
@@ -45,7 +46,7 @@ func (a *app) choosePrompt(given string, tests foundSuite) (string, error) {
 	if likely := slices.Concat(ready, unmarked); len(likely) > 0 {
 		message += ". Likely files:\n  " + strings.Join(likely[:min(len(likely), 10)], "\n  ")
 	}
-	return "", badInputf("%s", message)
+	return "", badinput.Errorf("%s", message)
 }
 
 // likelyPrompts returns the files near the top of the project that could be

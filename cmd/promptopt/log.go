@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -20,7 +21,7 @@ func (a *app) logCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			if limit < 0 {
-				return badInputf("--limit must be 0 or more")
+				return badinput.Errorf("--limit must be 0 or more")
 			}
 			p, err := a.openLineage()
 			if err != nil {
@@ -79,7 +80,7 @@ func (p *project) versionID(name string) (string, error) {
 	}
 	head, err := p.store.Head()
 	if head == "" && err == nil {
-		err = badInputf("no version is stored yet, so there is no current one")
+		err = badinput.Errorf("no version is stored yet, so there is no current one")
 	}
 	return head, err
 }

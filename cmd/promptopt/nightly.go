@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/optimizer"
@@ -50,7 +51,7 @@ func (a *app) nightly(ctx context.Context, markdown string) error {
 	}
 	// A path that is wrong costs no trial, and an earlier summary never stands for this night.
 	if err := write(review.NightReport{Summary: "stopped before its end"}); err != nil {
-		return badInput(err)
+		return badinput.Mark(err)
 	}
 	n, err := a.night(ctx, func(doing string) (func(optimizer.Event), func()) {
 		narrator := terminal.NewNarrator(os.Stderr)
@@ -164,5 +165,5 @@ func needBudget(cfg *configs.Config) error {
 	if cfg.Budget.Written {
 		return nil
 	}
-	return badInputf("%s has no budget, and nobody watches what a night spends; add one such as `budget: {trials: 3000, time: 2h}`", filepath.Base(cfg.Path))
+	return badinput.Errorf("%s has no budget, and nobody watches what a night spends; add one such as `budget: {trials: 3000, time: 2h}`", filepath.Base(cfg.Path))
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite/native"
@@ -33,13 +34,13 @@ func (a *app) writeOutput(name string, data []byte, extensions ...string) error 
 		if cfg == nil {
 			text, _ := os.ReadFile(config)
 			if tracked || path == config || bytes.Contains(text, []byte(filepath.Base(path))) {
-				return badInputf("%s may be one of the project's own files, so it is not overwritten; `promptopt doctor` says why the config cannot tell", name)
+				return badinput.Errorf("%s may be one of the project's own files, so it is not overwritten; `promptopt doctor` says why the config cannot tell", name)
 			}
 		} else if role := roleOf(cfg, info); role != "" {
-			return badInputf("%s is %s, so it is not overwritten; name another file", name, role)
+			return badinput.Errorf("%s is %s, so it is not overwritten; name another file", name, role)
 		}
 		if tracked && !slices.Contains(extensions, filepath.Ext(path)) {
-			return badInputf("%s is under version control, and is no %s file, so it is not overwritten; name another", name, extensions[0])
+			return badinput.Errorf("%s is under version control, and is no %s file, so it is not overwritten; name another", name, extensions[0])
 		}
 	}
 	if err := os.WriteFile(path, data, 0o666); err != nil || cfg == nil {

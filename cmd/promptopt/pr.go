@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
@@ -73,7 +74,7 @@ func (a *app) pr(ctx context.Context, id string, f prFlags) error {
 // its setup, so that it goes nowhere else without the gate.
 func (p *project) proposalToRequest(id string) (optimizer.Attempt, error) {
 	proposal, refusal := p.proposal(id, false)
-	if !errors.Is(refusal, optimizer.ErrInput) {
+	if !badinput.Is(refusal) {
 		return proposal, refusal
 	}
 	proposals, proposalsErr := p.store.Proposals(0)
@@ -219,7 +220,7 @@ func (a *app) patch(ctx context.Context, work *project, f prFlags, find func(*de
 		path, err = filepath.Abs(a.path(f.patch))
 	}
 	if err := errors.Join(err, a.writeOutput(path, []byte(text), ".patch", ".diff")); err != nil {
-		return d.fail(badInput(err))
+		return d.fail(badinput.Mark(err))
 	}
 	summary := "Wrote the patch " + path
 	return a.print(struct {

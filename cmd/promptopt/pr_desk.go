@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
@@ -47,7 +48,7 @@ func (a *app) deskAt(ctx context.Context, work *project, p *pullrequest.Publishe
 func (d *desk) stackUp(ctx context.Context, target string, find func(*desk) (optimizer.Outcome, error)) error {
 	s := d.stack
 	if url := s.Apart[target]; url != "" {
-		return badInputf("a fix of %s waits in %s, a pull request of its own; `pr --separate` brings that up to date", target, url)
+		return badinput.Errorf("a fix of %s waits in %s, a pull request of its own; `pr --separate` brings that up to date", target, url)
 	}
 	if s.Held == "" && s.Stale() {
 		// Checked here, since Restack would take bad input for a fix that no longer fits.
@@ -85,7 +86,7 @@ func (d *desk) fix(ctx context.Context, name string) (optimizer.Outcome, error) 
 func (d *desk) carry(ctx context.Context, proposal optimizer.Attempt) (none optimizer.Outcome, err error) {
 	top := d.stack.Top()
 	if top.ID == proposal.Candidate {
-		return none, badInputf("the prompt is %s already, so there is nothing to propose", top.ID)
+		return none, badinput.Errorf("the prompt is %s already, so there is nothing to propose", top.ID)
 	}
 	if err := pullrequest.Allows(d.project.store, top, proposal.Edits); err != nil {
 		return none, err
@@ -111,7 +112,7 @@ func (d *desk) Regate(ctx context.Context, base prompts.Version, earlier optimiz
 func (d *desk) regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt, report **review.Run) (optimizer.Outcome, error) {
 	target, err := d.rig.find(earlier.Target)
 	if err != nil || target.ID != earlier.Target {
-		return optimizer.Outcome{}, badInputf("%s is not among the evals that it would be merged with; if it is new, commit and push it first", earlier.Target)
+		return optimizer.Outcome{}, badinput.Errorf("%s is not among the evals that it would be merged with; if it is new, commit and push it first", earlier.Target)
 	}
 	defer review.KeepGoal(d.rig.Optimizer, earlier)()
 	return d.search(ctx, base, target, report, func() (optimizer.Outcome, error) { return d.rig.Regate(ctx, base, target, earlier) })

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/nightly"
@@ -31,7 +32,7 @@ func (a *app) publisher(ctx context.Context, work *project) (*pullrequest.Publis
 func newPublisher(ctx context.Context, cfg *configs.Config, s *store.Store) (p *pullrequest.Publisher, at forge.Repo, err error) {
 	repo, err := git.Open(ctx, cfg.Dir)
 	if err != nil {
-		return nil, at, badInput(err)
+		return nil, at, badinput.Mark(err)
 	}
 	c := cfg.PR
 	p = &pullrequest.Publisher{Store: s, Repo: repo, Host: git.Local{Repo: repo}, Into: c.Base, Transcripts: c.Transcripts}
@@ -42,7 +43,7 @@ func newPublisher(ctx context.Context, cfg *configs.Config, s *store.Store) (p *
 	case err != nil:
 		return nil, at, err
 	case address == "" && (c.Remote != "" || c.Forge != "" && c.Forge != "none"):
-		return nil, at, badInputf("%s has no git remote %s to push to; add it, or name another in pr.remote", repo.Root, remote.Name)
+		return nil, at, badinput.Errorf("%s has no git remote %s to push to; add it, or name another in pr.remote", repo.Root, remote.Name)
 	case address == "":
 		return p, at, nil
 	}
@@ -50,11 +51,11 @@ func newPublisher(ctx context.Context, cfg *configs.Config, s *store.Store) (p *
 		return p, at, nil
 	}
 	if at, err = forge.Locate(address, forge.Repo{Kind: forge.Kind(c.Forge), Site: c.URL, Path: c.Repo}, os.Getenv); err != nil || at.Kind == "" {
-		return p, at, badInput(err)
+		return p, at, badinput.Mark(err)
 	}
 	token, err := at.Token(c.TokenEnv, os.Getenv)
 	if err != nil {
-		return nil, at, badInput(err)
+		return nil, at, badinput.Mark(err)
 	}
 	if p.Forge = forge.New(at, token); at.Origin != "" {
 		// By address, since a password in the remote's own, such as a CI job's, would win.
@@ -154,7 +155,7 @@ func (a *app) baseProject(work *project, p *pullrequest.Publisher, base *git.Che
 func (a *app) projectIn(checkout *git.Checkout, path string, work *project) (*project, error) {
 	cfg, err := configs.LoadCopy(path, work.cfg.Dir, a.flags)
 	if err != nil {
-		return nil, badInput(err)
+		return nil, badinput.Mark(err)
 	}
 	a.noteSecrets(cfg)
 	cfg.PR = work.cfg.PR // whose token the checkout's suites must not see
@@ -162,7 +163,7 @@ func (a *app) projectIn(checkout *git.Checkout, path string, work *project) (*pr
 	p.home = work.cfg.Dir
 	for _, name := range p.source.Files() {
 		if _, err := os.Stat(filepath.Join(cfg.Dir, name)); err == nil && !checkout.Holds(filepath.Join(cfg.Dir, name)) {
-			return nil, badInputf("the prompt's file %s lies outside the repository, or a link leads there, so a commit does not decide its text; move it in, or make the link relative", name)
+			return nil, badinput.Errorf("the prompt's file %s lies outside the repository, or a link leads there, so a commit does not decide its text; move it in, or make the link relative", name)
 		}
 	}
 	return p, needFiles(checkout, cfg)
@@ -187,7 +188,7 @@ func canRequest(ctx context.Context, cfg *configs.Config) bool {
 func baseConfig(base *git.Checkout, branch string) (string, error) {
 	path, err := configs.Find(base.Dir())
 	if errors.Is(err, configs.ErrNotFound) || errors.Is(err, os.ErrNotExist) || err == nil && filepath.Dir(path) != base.Dir() {
-		return "", badInputf("%s has no %s, and a pull request is gated on that branch's prompt and evals; commit and push them first", branch, filepath.Join(base.Prefix, configs.FileName))
+		return "", badinput.Errorf("%s has no %s, and a pull request is gated on that branch's prompt and evals; commit and push them first", branch, filepath.Join(base.Prefix, configs.FileName))
 	}
-	return path, badInput(err)
+	return path, badinput.Mark(err)
 }

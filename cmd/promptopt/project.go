@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/optimizer"
@@ -40,7 +41,7 @@ func newProject(cfg *configs.Config, s *store.Store) *project {
 // prompt returns the version that the project's files hold.
 func (p *project) prompt() (prompts.Version, error) {
 	v, err := p.source.Read(p.cfg.Dir)
-	return v, badInput(cmp.Or(err, p.checkNoCredential(v)))
+	return v, badinput.Mark(cmp.Or(err, p.checkNoCredential(v)))
 }
 
 // A rig is an optimizer with the suites that it runs. Until it is started it
@@ -55,7 +56,7 @@ type rig struct {
 	unusable []error
 	// commands are those of the suites that run in the scratch copies of shop.
 	commands []*command.Suite
-	shop     *command.Workshop
+	shop     *command.CopyPool
 }
 
 // rig loads and checks the project's evals, without calling a model.
@@ -77,12 +78,12 @@ func (p *project) rig() (*rig, error) {
 	} {
 		suites, err := load()
 		if err != nil {
-			return nil, badInput(err)
+			return nil, badinput.Mark(err)
 		}
 		r.Suites = append(r.Suites, suites...)
 	}
 	if r.Evals = evalsOf(r.Suites); len(r.Evals) == 0 {
-		return nil, badInputf("%s names no evals; add `evals: evals`, and write one in that folder", c.Path)
+		return nil, badinput.Errorf("%s names no evals; add `evals: evals`, and write one in that folder", c.Path)
 	}
 	return r, nil
 }
@@ -162,7 +163,7 @@ func (r *rig) start(ctx context.Context, others ...*rig) (stop func(), err error
 	var suites []suite.Suite
 	for _, each := range append(others, r) {
 		if err := errors.Join(each.unusable...); err != nil {
-			return nil, badInput(err)
+			return nil, badinput.Mark(err)
 		}
 		suites = append(suites, each.Suites...)
 	}

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/promptopt/promptopt/internal/badinput"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -34,7 +36,7 @@ network. It holds transcripts, so share it as you would the evals themselves.`,
 			}
 			path := a.path(output)
 			if err := a.writeOutput(output, html, ".html", ".htm"); err != nil {
-				return badInputf("cannot write the report: %w", err)
+				return badinput.Errorf("cannot write the report: %w", err)
 			}
 			return a.print(map[string]string{"run": id, "wrote": path}, func() {
 				a.out.Done("Wrote the report of run "+id+" to "+path+"; open it in a browser", nil)
@@ -56,7 +58,7 @@ func (p *project) runID(prefix string) (string, error) {
 		return "", err
 	}
 	if len(runs) == 0 {
-		return "", badInputf("there has been no run yet; `promptopt run` measures the evals")
+		return "", badinput.Errorf("there has been no run yet; `promptopt run` measures the evals")
 	}
 	return runs[0].ID, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
@@ -33,7 +34,7 @@ replaces stays in the lineage. No trial is made: check gates the result.`,
 
 func (a *app) revert(name, to string) error {
 	if a.flags.Changed("to") && (name != "" || to == "") {
-		return badInputf("name either a version to undo or, with --to, one to go back to")
+		return badinput.Errorf("name either a version to undo or, with --to, one to go back to")
 	}
 	p, err := a.open()
 	if err != nil {
@@ -64,7 +65,7 @@ func (a *app) revert(name, to string) error {
 		return err
 	}
 	if _, err := p.source.Render(p.cfg.Dir, next); err != nil {
-		return badInputf("%s does not fit the prompt's files: %w", next.ID, err)
+		return badinput.Errorf("%s does not fit the prompt's files: %w", next.ID, err)
 	}
 	if err := p.store.Write(optimizer.Entry{Versions: []optimizer.Node{{Version: next, Parent: current.ID, At: time.Now()}}}); err != nil {
 		return err
@@ -80,14 +81,14 @@ func (a *app) revert(name, to string) error {
 func (p *project) restorable(node optimizer.Node) (prompts.Version, error) {
 	v, err := review.LoadVersion(p.store, node.ID)
 	if err == nil && v.State != review.ByHand && v.State != review.Applied && v.State != review.AppliedUnproven {
-		err = badInputf("%s is a candidate that was never in the prompt's files, so there is no going back to it; `apply` writes proposals", v.ID)
+		err = badinput.Errorf("%s is a candidate that was never in the prompt's files, so there is no going back to it; `apply` writes proposals", v.ID)
 	}
 	return node.Version, err
 }
 
 func (p *project) without(current prompts.Version, node optimizer.Node) (prompts.Version, error) {
 	if node.Parent == "" {
-		return prompts.Version{}, badInputf("%s is a first version, so it has no change to undo; `revert --to` goes back to a version's whole text", node.ID)
+		return prompts.Version{}, badinput.Errorf("%s is a first version, so it has no change to undo; `revert --to` goes back to a version's whole text", node.ID)
 	}
 	parent, err := p.store.Version(node.Parent)
 	if err != nil {
@@ -95,7 +96,7 @@ func (p *project) without(current prompts.Version, node optimizer.Node) (prompts
 	}
 	next, err := review.Undo(current, parent.Version, node.Version)
 	if err != nil {
-		return next, badInputf("%w; edit it by hand, or drop all later changes too with `revert --to %s`", err, parent.ID)
+		return next, badinput.Errorf("%w; edit it by hand, or drop all later changes too with `revert --to %s`", err, parent.ID)
 	}
 	return next, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -32,7 +33,7 @@ a 95% interval and its commonest failure. Holdouts run only when named.`,
 
 func (a *app) run(ctx context.Context, names []string, trials int) error {
 	if trials < 1 || trials > mostTrials {
-		return badInputf("--trials must be from 1 to %d", mostTrials)
+		return badinput.Errorf("--trials must be from 1 to %d", mostTrials)
 	}
 	p, err := a.open()
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/review/web"
 )
 
@@ -27,7 +28,7 @@ then asks for as the password.`,
 			}
 			server, err := web.Listen(address, os.Getenv(web.TokenEnv))
 			if err != nil {
-				return badInput(err)
+				return badinput.Mark(err)
 			}
 			defer server.Close()
 			if err := a.print(map[string]string{"url": server.URL()}, func() { fmt.Println(server.URL()) }); err != nil {

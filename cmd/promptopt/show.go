@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
@@ -30,7 +31,7 @@ run's id will do, and "current" is the version in the prompt's files.`,
 			case id != "" && !store.IsRun(id):
 				return a.showVersion(p, id, text)
 			case text:
-				return badInputf("--text needs a version, or \"current\"")
+				return badinput.Errorf("--text needs a version, or \"current\"")
 			case strings.Contains(id, "-"):
 				return a.showTrial(p, id)
 			default:

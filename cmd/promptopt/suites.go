@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -27,10 +28,10 @@ var workshops workshopList
 type workshopList struct {
 	ctx  context.Context // ends the loading of suites at an interrupt
 	mu   sync.Mutex
-	open []*command.Workshop
+	open []*command.CopyPool
 }
 
-func (l *workshopList) add(w *command.Workshop) {
+func (l *workshopList) add(w *command.CopyPool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.open = append(l.open, w)
@@ -51,14 +52,14 @@ type bench struct {
 	home string
 	// passive makes do with the last listing of a suite, and starts no process.
 	passive bool
-	shop    *command.Workshop
+	shop    *command.CopyPool
 }
 
 // examined reports that the project is doctor's, which alone loads suites
 // without a store. Its table has no room for notes, and a row for the prompt.
 func (p *project) examined() bool { return p.store == nil }
 
-func (p *project) workshop() (_ *command.Workshop, err error) {
+func (p *project) workshop() (_ *command.CopyPool, err error) {
 	if p.shop != nil {
 		return p.shop, nil
 	}
@@ -133,11 +134,11 @@ func (p *project) commandSuites(r *rig) (suites []suite.Suite, err error) {
 // verify must precede any run that tests a candidate. target may be empty.
 func (r *rig) verify(ctx context.Context, base prompts.Version, target string) error {
 	if err := errors.Join(r.unusable...); err != nil {
-		return badInput(err)
+		return badinput.Mark(err)
 	}
 	for _, s := range r.commands {
 		if err := s.Verify(ctx, base, target); err != nil {
-			return badInput(err)
+			return badinput.Mark(err)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -50,14 +51,14 @@ func rigorFlag(cmd *cobra.Command) {
 // oneEval accepts the name of exactly one eval.
 func oneEval(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return badInputf("%s takes the id of one eval; `promptopt run` lists them with their pass rates", cmd.Name())
+		return badinput.Errorf("%s takes the id of one eval; `promptopt run` lists them with their pass rates", cmd.Name())
 	}
 	return nil
 }
 
 func (r *rig) find(name string) (suite.Eval, error) {
 	e, err := suite.Find(r.Evals, name)
-	return e, badInput(err)
+	return e, badinput.Mark(err)
 }
 
 // completeEvals offers the ids of evals, and nothing if they do not load.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/redact"
 )
 
@@ -145,7 +146,7 @@ func (c *client) refusal(what string, reply *http.Response, body []byte) *refusa
 	case r.status < 400:
 		advice = "the redirect was not followed; point the remote, or pr.url, at the new address"
 	}
-	parts := slices.DeleteFunc([]string{fmt.Sprintf("%s: HTTP %d", what, r.status), fmt.Sprintf("%.400s", c.hide.String(said)), advice}, func(s string) bool { return s == "" })
+	parts := slices.DeleteFunc([]string{fmt.Sprintf("%s: HTTP %d", what, r.status), clip.Line(c.hide.String(said), 400), advice}, func(s string) bool { return s == "" })
 	r.text = strings.Join(parts, "; ")
 	return r
 }

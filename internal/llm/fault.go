@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 )
 
 // A kind says what to do about a failed try.
@@ -109,6 +108,3 @@ func redirectFault(to *url.URL) *fault {
 	base := strings.TrimSuffix(strings.TrimSuffix(to.String(), "/chat/completions"), "/responses")
 	return &fault{kind: fatal, cause: "the call was redirected, and was not sent on; if you trust the new address, set base_url to " + base}
 }
-
-// isBlank reports whether r is white space or would not print.
-func isBlank(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }

@@ -11,7 +11,9 @@ import (
 
 	openai "github.com/sashabaranov/go-openai"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/internal/words"
 )
 
 // A Maker is a company's conventions, which its client libraries share.
@@ -124,12 +126,8 @@ const otherCall = "the model service failed a call"
 // explain turns the fault that ended a call into its error: one line, with no
 // credential and nothing that a terminal would act on.
 func (s *Service) explain(subject string, f *fault, tries int) error {
-	const longest = 500
-	cause := []rune(strings.Join(strings.FieldsFunc(s.Redact(f.cause), isBlank), " "))
-	if len(cause) > longest {
-		cause = append(cause[:longest], '…')
-	}
-	text := fmt.Sprintf("%s at %s: %s", subject, s.address, strings.TrimSuffix(string(cause), "."))
+	cause := clip.Line(strings.Join(strings.FieldsFunc(s.Redact(f.cause), words.Invisible), " "), 500)
+	text := fmt.Sprintf("%s at %s: %s", subject, s.address, strings.TrimSuffix(cause, "."))
 	if tries > 1 {
 		text += fmt.Sprintf(" (tried %d times)", tries)
 	}

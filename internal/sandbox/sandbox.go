@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/promptopt/promptopt/internal/clip"
 )
 
 // Mount is where a command finds its folder. It is fixed, so that what a
@@ -112,7 +114,7 @@ func (b *Box) Run(ctx context.Context, dir, command string, limit time.Duration)
 	cmd := exec.CommandContext(limited, b.program, args...)
 	// bwrap itself is process 1 inside, where its environment can be read.
 	cmd.Env = []string{"HOME=/tmp", "LANG=C.UTF-8", "PATH=" + searchPath()}
-	out := &Ends{}
+	out := &clip.Writer{}
 	cmd.Stdout, cmd.Stderr = out, out
 	cmd.WaitDelay = time.Second
 	err := cmd.Run()

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/promptopt/promptopt/internal/clip"
 )
 
 func newBox(t *testing.T, private ...string) *Box {
@@ -95,7 +97,7 @@ func TestChildrenDie(t *testing.T) {
 
 func TestLongOutputKeepsItsEnds(t *testing.T) {
 	out := run(t, newBox(t), t.TempDir(), "seq 200000").Output
-	if len(out) > 2*keep+40 || !strings.HasPrefix(out, "1\n2\n") || !strings.HasSuffix(out, "\n200000\n") || !strings.Contains(out, "bytes left out") {
+	if len(out) > clip.WriterLimit+40 || !strings.HasPrefix(out, "1\n2\n") || !strings.HasSuffix(out, "\n200000\n") || !strings.Contains(out, "bytes left out") {
 		t.Errorf("got %d bytes", len(out))
 	}
 }

@@ -75,3 +75,14 @@ func Differing(a, b string) (string, string) {
 	}
 	return strings.Join(x, ""), strings.Join(y, "")
 }
+
+// Invisible reports a character that could act on a terminal, reorder a line or
+// hide in it. It spares line ends, tabs, and the two joiners, which several
+// scripts and many emoji need.
+func Invisible(r rune) bool {
+	switch r {
+	case '\n', '\t', '\u200C', '\u200D':
+		return false
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}

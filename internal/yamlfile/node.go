@@ -2,7 +2,8 @@ package yamlfile
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/promptopt/promptopt/internal/clip"
 )
 
 // A Node is a value in a file. The zero Node is an absent value: its readers
@@ -136,8 +137,5 @@ func (n Node) describe() string {
 	case n.IsMap():
 		return "a mapping"
 	}
-	if short := fmt.Sprintf("%.40s", n.text); short != n.text {
-		return fmt.Sprintf("%q", strings.TrimSpace(short)+"…")
-	}
-	return fmt.Sprintf("%q", n.text)
+	return fmt.Sprintf("%q", clip.Line(n.text, 41))
 }

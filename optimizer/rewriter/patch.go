@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
@@ -47,7 +48,7 @@ func askForPatch(b Brief, room int) llm.Request {
 		fmt.Fprintf(&w, "A passing trial:\n%s\n", quote(t, room))
 	}
 	for _, c := range b.Comments {
-		fmt.Fprintf(&w, "A reviewer's comment on an earlier proposal:\n%s\n", quoteText(suite.Clip(c, room)))
+		fmt.Fprintf(&w, "A reviewer's comment on an earlier proposal:\n%s\n", quoteText(clip.Middle(c, room)))
 	}
 	notes := b.Earlier[max(len(b.Earlier)-mostNotes, 0):]
 	for i, n := range notes {
@@ -55,7 +56,7 @@ func askForPatch(b Brief, room int) llm.Request {
 		if len(n.Edits) == 0 {
 			edits = []byte("an answer with no edit")
 		}
-		fmt.Fprintf(&w, "Earlier attempt: %s\nIt was %s\n", suite.Clip(string(edits), room/2), n.Fate)
+		fmt.Fprintf(&w, "Earlier attempt: %s\nIt was %s\n", clip.Middle(string(edits), room/2), n.Fate)
 		if n.Broke != nil {
 			fmt.Fprintf(&w, "The eval that it broke, which must keep passing:\n%s", describe(*n.Broke))
 		}
@@ -85,7 +86,7 @@ func describe(e suite.Eval) string {
 func quote(t suite.Result, room int) string {
 	text := t.Transcript.Render(room)
 	if t.Reason != "" {
-		text += "\nfailure: " + suite.Clip(t.Reason, room)
+		text += "\nfailure: " + clip.Middle(t.Reason, room)
 	}
 	return quoteText(text)
 }

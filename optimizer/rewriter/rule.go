@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/prompts"
@@ -42,14 +43,14 @@ func askForRule(b Brief, room int) llm.Request {
 	} else {
 		fmt.Fprintf(&w, "Wanted: %s\n", wanted(b.Target))
 		for _, t := range distinct(b.Failing, 1) {
-			fmt.Fprintf(&w, "The agent did this instead: %s\n", suite.Clip(conduct(t), room/4))
+			fmt.Fprintf(&w, "The agent did this instead: %s\n", clip.Middle(conduct(t), room/4))
 		}
 	}
 	if broke := b.Earlier[len(b.Earlier)-1].Broke; broke != nil {
 		fmt.Fprintf(&w, "The rule must be narrow enough to leave this alone: %s\n", cmp.Or(broke.Description, wanted(*broke)))
 	}
 	if n := len(b.Comments); n > 0 {
-		fmt.Fprintf(&w, "A reviewer said of an earlier rule:\n%s", quoteText(suite.Clip(b.Comments[n-1], room/8)))
+		fmt.Fprintf(&w, "A reviewer said of an earlier rule:\n%s", quoteText(clip.Middle(b.Comments[n-1], room/8)))
 	}
 	w.WriteString(angles[turn%len(angles)])
 	return llm.Request{Messages: []llm.Message{

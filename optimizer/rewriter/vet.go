@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/promptopt/promptopt/internal/words"
@@ -41,7 +40,7 @@ func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
 	}
 	added := strings.Join(change.added, "\n")
 	for _, r := range added {
-		if invisible(r) && !strings.ContainsRune(b.Base.Text(), r) {
+		if words.Invisible(r) && !strings.ContainsRune(b.Base.Text(), r) {
 			return prompts.Version{}, fmt.Errorf("it adds the invisible character %U, which a reviewer could not see", r)
 		}
 	}
@@ -49,11 +48,6 @@ func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
 		return prompts.Version{}, fmt.Errorf("it copies %q from the eval; state a rule that holds for other inputs too", copied)
 	}
 	return candidate, nil
-}
-
-// invisible allows the joiners, which some scripts and emoji need.
-func invisible(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Cf) && !strings.ContainsRune("\n\t\u200c\u200d", r)
 }
 
 func protected(base prompts.Version, before prompts.Part, after string) error {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/review"
-	"github.com/promptopt/promptopt/suite"
 )
 
 // width is how many characters of code fit across a request's page.
@@ -37,7 +37,7 @@ func (p *page) fold(summary string, content func()) {
 }
 
 func (p *page) code(text string) string {
-	return review.Code(suite.Clip(review.Line(p.hide.String(text)), 200))
+	return review.Code(clip.Middle(review.Line(p.hide.String(text)), 200))
 }
 
 func (p *page) block(language, text string) { p.fence(language, p.hide.String(text)) }
@@ -45,14 +45,14 @@ func (p *page) block(language, text string) { p.fence(language, p.hide.String(te
 // fence indents the lines that GitLab could take for a quick action, a quote or
 // the fence's end: it looks for those before it parses the Markdown.
 func (p *page) fence(language, text string) {
-	text = suite.Clip(review.Visible(strings.TrimRight(text, "\n")), p.room)
+	text = clip.Middle(review.Visible(strings.TrimRight(text, "\n")), p.room)
 	text = regexp.MustCompile("(?m)^[/>`~]").ReplaceAllString(text, " $0")
 	p.para("%[1]s%[2]s\n%[3]s\n%[1]s", review.Ticks(text, 3), language, text)
 }
 
 // quote is a block of prose, wrapped since forges do not wrap code.
 func (p *page) quote(text string) {
-	p.block("text", ansi.Wrap(review.Plain(suite.Clip(p.hide.String(text), p.room)), width, ""))
+	p.block("text", ansi.Wrap(review.Plain(clip.Middle(p.hide.String(text), p.room)), width, ""))
 }
 
 // diff wraps a prompt's long lines under their mark, so that an edit at the end
@@ -60,7 +60,7 @@ func (p *page) quote(text string) {
 // its text stays exact.
 func (p *page) diff(d review.Diff) {
 	var b strings.Builder
-	for line := range strings.Lines(suite.Clip(review.Visible(p.hide.Credentials().String(d.Unified)), p.room)) {
+	for line := range strings.Lines(clip.Middle(review.Visible(p.hide.Credentials().String(d.Unified)), p.room)) {
 		line = strings.TrimSuffix(line, "\n")
 		if len(line) > width && strings.ContainsAny(line[:1], " +-") {
 			line = line[:1] + strings.ReplaceAll(ansi.Wrap(line[1:], width-3, ""), "\n", "\n"+line[:1]+"↪ ")
@@ -105,10 +105,7 @@ func title(targets []string) string {
 	if len(targets) > 2 || len(targets) > 1 && len(names) > 80 {
 		names = review.Count(len(targets), "eval")
 	}
-	names = review.Line(names)
-	if short := fmt.Sprintf("%.100s", names); short != names {
-		names, _ = redact.WholeWords(short, "")
-	}
+	names = clip.Line(review.Line(names), 100)
 	names = regexp.MustCompile(`[@#!]`).ReplaceAllString(strings.TrimSpace(names), "$0\u200b")
 	return "Fix " + names + " in the prompt"
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
@@ -251,7 +252,7 @@ func (p *Publisher) commit(ctx context.Context, s *Stack, c *git.Checkout, i int
 			return err
 		}
 		if v, err := read(c, s.source); err != nil || v.ID != s.versions[i].ID {
-			return inputErrorf("hooks.before_pr changed the prompt's text, and the evidence is only about the text that was gated; have the hook leave it alone")
+			return badinput.Errorf("hooks.before_pr changed the prompt's text, and the evidence is only about the text that was gated; have the hook leave it alone")
 		}
 	}
 	return c.Record(ctx, p.Redactor.String(message(s.Fixes[i])))

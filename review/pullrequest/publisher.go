@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/internal/redact"
@@ -62,7 +63,7 @@ func (p *Publisher) Checkout(ctx context.Context) (*git.Checkout, error) {
 		return nil, err
 	}
 	if tip == "" {
-		return nil, inputErrorf("there is no branch %s to merge into; commit and push it, or set pr.base", p.Ref(p.Into))
+		return nil, badinput.Errorf("there is no branch %s to merge into; commit and push it, or set pr.base", p.Ref(p.Into))
 	}
 	return p.Repo.Checkout(ctx, tip)
 }
@@ -97,10 +98,10 @@ func (p *Publisher) lock(ctx context.Context) (release func(), err error) {
 func read(c *git.Checkout, source *prompts.Source) (prompts.Version, error) {
 	for _, name := range source.Files() {
 		if sub := c.Submodule(name); sub != "" {
-			return prompts.Version{}, inputErrorf("the prompt's file %s is in the submodule %s, which a pull request to this repository cannot change; use `fix --apply` and commit it there, or move the file into this repository", name, sub)
+			return prompts.Version{}, badinput.Errorf("the prompt's file %s is in the submodule %s, which a pull request to this repository cannot change; use `fix --apply` and commit it there, or move the file into this repository", name, sub)
 		}
 		if !c.Holds(filepath.Join(c.Dir(), name)) {
-			return prompts.Version{}, inputErrorf("the prompt's file %s is not in commit %.10s, or lies outside the repository; commit and push it first", name, c.Head)
+			return prompts.Version{}, badinput.Errorf("the prompt's file %s is not in commit %.10s, or lies outside the repository; commit and push it first", name, c.Head)
 		}
 	}
 	return source.Read(c.Dir())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
@@ -14,19 +15,12 @@ import (
 	"github.com/promptopt/promptopt/store"
 )
 
-// An inputError is an optimizer.ErrInput that reads as its message alone.
-type inputError struct{ error }
-
-func (inputError) Is(target error) bool { return target == optimizer.ErrInput }
-
-func inputErrorf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
-
 // A Gate runs trials on the base branch's evals.
 type Gate interface {
 	// Setup is the Optimizer.Setup that Regate would give an earlier attempt.
 	Setup(earlier optimizer.Attempt) string
 	// Regate is Optimizer.Regate, for the earlier attempt's target. An
-	// optimizer.ErrInput means that the edit or its target no longer fits.
+	// error of bad input means that the edit or its target no longer fits.
 	Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error)
 	// Check is Optimizer.Check, with the same evals on both sides.
 	Check(ctx context.Context, base, changed prompts.Version) (optimizer.Outcome, error)
@@ -280,7 +274,7 @@ func (s *Stack) Restack(ctx context.Context, g Gate) error {
 		a := s.stale[0]
 		out, err := g.Regate(ctx, s.Top(), a)
 		switch {
-		case errors.Is(err, optimizer.ErrInput):
+		case badinput.Is(err):
 			s.drop(a, err.Error())
 		case err != nil:
 			return err

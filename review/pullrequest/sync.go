@@ -7,11 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
-	"github.com/promptopt/promptopt/suite"
 )
 
 // What is kept of comments, and shown to the rewriter.
@@ -124,7 +125,7 @@ func (p *Publisher) follow(ctx context.Context, r *store.Request, f forge.Reques
 	}
 	r.Comments = nil
 	for _, c := range comments[max(len(comments)-mostComments, 0):] {
-		r.Comments = append(r.Comments, store.Comment{Author: c.Author, Text: suite.Clip(p.Redactor.String(c.Text), longestComment), At: c.At})
+		r.Comments = append(r.Comments, store.Comment{Author: c.Author, Text: clip.Middle(p.Redactor.String(c.Text), longestComment), At: c.At})
 	}
 	r.Number, r.URL, r.Into, r.Updated = f.Number, f.URL, f.Into, f.Updated
 	return p.settle(r, state)
@@ -184,7 +185,7 @@ func Allows(s *store.Store, base prompts.Version, edits []prompts.Edit) error {
 			return err == nil && w.ID == v.ID
 		}
 		if r.State == store.RequestClosed && r.Number != 0 && slices.ContainsFunc(r.Fixes, same) {
-			return inputErrorf("this edit was in %s, which was closed, so it is not proposed again; reopen that pull request to take it after all", r.URL)
+			return badinput.Errorf("this edit was in %s, which was closed, so it is not proposed again; reopen that pull request to take it after all", r.URL)
 		}
 	}
 	return err

@@ -17,7 +17,7 @@ import (
 // refusal is the error for a suite that may not read a part, with the causes that can be found.
 func (p *proof) refusal(ctx context.Context, finding string, part prompts.Part) error {
 	var causes []string
-	err := p.shop.with(ctx, p.marked, func(b *bench) error {
+	err := p.copies.with(ctx, p.marked, func(b *workCopy) error {
 		phrase := phraseOf(part.Text)
 		causes = slices.Concat([]string{p.wrongFile(b)}, p.overrides(b, phrase), p.staleFiles(b, phrase))
 		return nil
@@ -28,8 +28,8 @@ func (p *proof) refusal(ctx context.Context, finding string, part prompts.Part) 
 }
 
 // wrongFile is the likeliest cause. It names the text files that the agent did send.
-func (p *proof) wrongFile(b *bench) string {
-	cause := fmt.Sprintf("`prompt` names %s, which may not be the file that the agent reads.", strings.Join(p.shop.source.Files(), ", "))
+func (p *proof) wrongFile(b *workCopy) string {
+	cause := fmt.Sprintf("`prompt` names %s, which may not be the file that the agent reads.", strings.Join(p.copies.source.Files(), ", "))
 	if p.heard == "" {
 		return cause
 	}
@@ -47,7 +47,7 @@ func (p *proof) wrongFile(b *bench) string {
 }
 
 // overrides never quotes a value, which may be a secret.
-func (p *proof) overrides(b *bench, phrase string) (causes []string) {
+func (p *proof) overrides(b *workCopy, phrase string) (causes []string) {
 	suggestive := regexp.MustCompile(`(?i)SYSTEM_(PROMPT|MD|MESSAGE)|PROMPT_(FILE|PATH|DIR)|INSTRUCTIONS|AGENT_PROMPT`)
 	env := p.environ(b)
 	for _, entry := range env {
@@ -60,9 +60,9 @@ func (p *proof) overrides(b *bench, phrase string) (causes []string) {
 	return causes
 }
 
-func (p *proof) staleFiles(b *bench, phrase string) (causes []string) {
+func (p *proof) staleFiles(b *workCopy, phrase string) (causes []string) {
 	advice := "Set hooks.build to the command that makes it."
-	if p.shop.Hooks.Build != "" {
+	if p.copies.Hooks.Build != "" {
 		advice = "hooks.build did not make it again."
 	}
 	if phrase == "" {
@@ -75,7 +75,7 @@ func (p *proof) staleFiles(b *bench, phrase string) (causes []string) {
 }
 
 // files returns the first few of a copy's files that match and lack the mark.
-func (p *proof) files(b *bench, match func(name, text string) bool) (names []string) {
+func (p *proof) files(b *workCopy, match func(name, text string) bool) (names []string) {
 	_ = filepath.WalkDir(b.Root, func(path string, d fs.DirEntry, err error) error {
 		if len(names) == sampleSize {
 			return filepath.SkipAll

@@ -60,7 +60,7 @@ type Suite struct {
 }
 
 // Load lists a suite's evals, as they are with the prompt in the project. wrap may be nil.
-func (w *Workshop) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, error) {
+func (w *CopyPool) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, error) {
 	r, err := newRunner(w, s, wrap)
 	if err == nil {
 		err = r.load(ctx)
@@ -79,7 +79,7 @@ func (r *runner) load(ctx context.Context) error {
 	if !r.Repeatable {
 		return fmt.Errorf("promptopt runs these tests hundreds of times, with whatever they do to the world outside their folder; if that is safe, set `repeatable: true`")
 	}
-	fingerprint, err := r.shop.fingerprint(r.Settings)
+	fingerprint, err := r.copies.fingerprint(r.Settings)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (r *runner) load(ctx context.Context) error {
 	}
 	var ids []string
 	for _, t := range tests {
-		id := r.shop.Redactor.String(t.ID)
+		id := r.copies.Redactor.String(t.ID)
 		if id != t.ID { // tests that differ only in their secrets must stay apart
 			id += " #" + digest(t.ID)[:4]
 		}
@@ -98,7 +98,7 @@ func (r *runner) load(ctx context.Context) error {
 		}
 		if ids = append(ids, id); !matchesAny(r.Exclude, id) {
 			r.tests[id] = t
-			r.evals = append(r.evals, suite.Eval{ID: id, Description: r.shop.Redactor.String(t.Description), Critical: matchesAny(r.Critical, id), Fingerprint: fingerprint})
+			r.evals = append(r.evals, suite.Eval{ID: id, Description: r.copies.Redactor.String(t.Description), Critical: matchesAny(r.Critical, id), Fingerprint: fingerprint})
 		}
 	}
 	for _, pattern := range slices.Concat(r.Critical, r.Inverted, r.Exclude) {

@@ -298,7 +298,7 @@ func TestVerifyNoticesOneEvalThatReadsTheOriginal(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("curl is not installed")
 	}
-	p := newProject(t, "-- built.txt --\n"+promptText+"-- prompts/support.md --\nYou are the support agent of a shop.\n")
+	p := newProject(t, "-- built.txt --\n"+promptText+"-- prompts/support.md --\nYou are the support agent of a copies.\n")
 	verify := func(files ...string) error {
 		return p.load(each(`curl -sf --data-binary @$0 "$OPENAI_BASE_URL"`, files...)).Verify(t.Context(), p.version(), "")
 	}

@@ -66,7 +66,7 @@ func (r *runner) loadFindings(path, key string) (err error) {
 	if last := readSaved[map[string]finding](path); last.Key == key {
 		maps.Copy(f.byID, last.Value)
 	}
-	f.base, err = r.shop.source.Read(filepath.Dir(r.shop.Config))
+	f.base, err = r.copies.source.Read(filepath.Dir(r.copies.Config))
 	return err
 }
 
@@ -223,7 +223,7 @@ func (r *runner) findNeeds(ctx context.Context, id string) (err error) {
 			return err
 		}
 	}
-	r.shop.Say("Finding the earlier tests that " + id + " needs")
+	r.copies.Say("Finding the earlier tests that " + id + " needs")
 	found.Needs, err = r.fewestNeeds(ctx, id, &found)
 	return err
 }
@@ -231,7 +231,7 @@ func (r *runner) findNeeds(ctx context.Context, id string) (err error) {
 // probeInOrder runs a test after all the earlier ones, and notes how those behaved too.
 func (r *runner) probeInOrder(ctx context.Context, id string) (string, error) {
 	earlier := r.earlier()[id]
-	r.shop.Say("Running the tests before " + id + " once, to see whether it depends on them")
+	r.copies.Say("Running the tests before " + id + " once, to see whether it depends on them")
 	behaviour, j, err := r.probe(ctx, id, earlier)
 	if j == nil {
 		return "", err
@@ -281,7 +281,7 @@ func (r *runner) fewestNeeds(ctx context.Context, id string, found *finding) (ne
 // probe runs a test after some others on the project's own prompt, and returns its behaviour.
 func (r *runner) probe(ctx context.Context, id string, after []string) (behaviour string, j *job, err error) {
 	base, ids := r.findings.base, []string{id}
-	err = r.shop.with(ctx, base, func(b *bench) error {
+	err = r.copies.with(ctx, base, func(b *workCopy) error {
 		var results []suite.Result
 		if j, results, err = r.process(ctx, b, base, ids, r.withNeeds(slices.Concat(ids, after)), r.wrap); err != nil {
 			return err

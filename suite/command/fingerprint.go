@@ -17,7 +17,7 @@ import (
 )
 
 // fingerprint hashes all but the prompt that decides a suite's trials.
-func (w *Workshop) fingerprint(s Settings) (string, error) {
+func (w *CopyPool) fingerprint(s Settings) (string, error) {
 	code, err := w.code(s)
 	if err != nil {
 		return "", err
@@ -46,7 +46,7 @@ func modelVariables() []string {
 
 // code hashes the project's files that match a suite's inputs, or all of them,
 // less the config, the prompt's text and the files that the suite itself writes.
-func (w *Workshop) code(s Settings) (string, error) {
+func (w *CopyPool) code(s Settings) (string, error) {
 	surroundings, err := w.source.Surroundings(filepath.Join(w.tree.Root, w.tree.Dir))
 	if err != nil {
 		return "", err

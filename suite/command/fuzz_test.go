@@ -12,7 +12,7 @@ import (
 
 // reportOf reads data from whichever file the reader wants.
 func reportOf(t *testing.T, read func(*job) report, data string) report {
-	j := &job{Settings: &Settings{}, bench: &bench{Copy: &scratch.Copy{Aside: t.TempDir()}}, tests: []test{{ID: "a"}}, clean: strings.TrimSpace}
+	j := &job{Settings: &Settings{}, workCopy: &workCopy{Copy: &scratch.Copy{Aside: t.TempDir()}}, tests: []test{{ID: "a"}}, clean: strings.TrimSpace}
 	if err := j.prepare(); err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/redact"
-	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -55,7 +55,7 @@ func (h Hooks) run(ctx context.Context, name, line, dir string, env scratch.Env,
 	if err := errors.Join(err, out.Close()); err != nil || exit.Status == 0 {
 		return err
 	}
-	return hookError{fmt.Errorf("hooks.%s %s: %s", name, ending(exit, limit), suite.Clip(clean(readText(out.Name())), reasonLimit))}
+	return hookError{fmt.Errorf("hooks.%s %s: %s", name, ending(exit, limit), clip.Middle(clean(readText(out.Name())), reasonLimit))}
 }
 
 func ending(exit scratch.Exit, limit time.Duration) string {

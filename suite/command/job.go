@@ -14,7 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -31,7 +31,7 @@ const (
 // A job is one process of a test runner.
 type job struct {
 	*Settings
-	bench *bench
+	workCopy *workCopy
 	// version is the id of the prompt that it runs on.
 	version string
 	dir     string
@@ -50,11 +50,11 @@ type job struct {
 
 func (j *job) listing() bool { return len(j.tests) == 0 }
 
-func (j *job) path(name string) string { return filepath.Join(j.bench.Aside, "job", name) }
+func (j *job) path(name string) string { return filepath.Join(j.workCopy.Aside, "job", name) }
 
 // hash stands in a key for a text that may hold a secret, or the copy's path.
 func (j *job) hash(text string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(text, j.bench.Root, ""))))[:12]
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(text, j.workCopy.Root, ""))))[:12]
 }
 
 // glob returns the files in the copy that match patterns relative to the suite's folder.
@@ -63,21 +63,21 @@ func (j *job) glob(patterns ...string) (paths []string) {
 		found, _ := doublestar.FilepathGlob(filepath.Join(j.dir, pattern), doublestar.WithFilesOnly()) // the config has checked it
 		paths = append(paths, found...)
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !j.bench.Holds(path) })
+	return slices.DeleteFunc(paths, func(path string) bool { return !j.workCopy.Holds(path) })
 }
 
-func (r *runner) environ(b *bench) scratch.Env {
-	return b.Environ(filepath.Join(b.Dir, r.Dir), r.shop.Hidden, append([]string{"NO_COLOR=1"}, r.Env...)...)
+func (r *runner) environ(b *workCopy) scratch.Env {
+	return b.Environ(filepath.Join(b.Dir, r.Dir), r.copies.Hidden, append([]string{"NO_COLOR=1"}, r.Env...)...)
 }
 
 // launch runs a job to its end, with some further variables, and reads its report.
-func (r *runner) launch(ctx context.Context, b *bench, tests []test, extra []string) (*job, error) {
+func (r *runner) launch(ctx context.Context, b *workCopy, tests []test, extra []string) (*job, error) {
 	if err := b.reset(); err != nil {
 		return nil, err
 	}
 	b.used = true
-	j := &job{Settings: &r.Settings, bench: b, version: b.version, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
-	j.clean = func(text string) string { return r.shop.clean(b, text) }
+	j := &job{Settings: &r.Settings, workCopy: b, version: b.version, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
+	j.clean = func(text string) string { return r.copies.clean(b, text) }
 	if info, err := os.Stat(j.dir); err != nil || !info.IsDir() || !b.Holds(j.dir) {
 		return nil, fmt.Errorf("`dir` names %s, which is no folder of the project", r.Dir)
 	}
@@ -144,6 +144,6 @@ func (r *runner) fault(j *job, what string) string {
 	if j.report.problem != "" && r.kind.streams {
 		what, printed = "it reported", ""
 	}
-	said := suite.Clip(r.shop.clean(j.bench, joinLines(j.report.problem, printed)), reasonLimit)
+	said := clip.Middle(r.copies.clean(j.workCopy, joinLines(j.report.problem, printed)), reasonLimit)
 	return strings.TrimSuffix(fmt.Sprintf("%s %s, and %s: %s", name, ending(j.exit, j.limit), what, said), ": ")
 }

@@ -57,7 +57,7 @@ func (j *job) program(usual ...string) []string {
 	return usual
 }
 
-func (j *job) reporter(name string) string { return filepath.Join(j.bench.Aside, "reporters", name) }
+func (j *job) reporter(name string) string { return filepath.Join(j.workCopy.Aside, "reporters", name) }
 
 // pytest puts the suite's folder on the module path, as `python -m pytest` does.
 func pytest(j *job) []string {

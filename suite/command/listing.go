@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/internal/clip"
 )
 
 // saved is a file in the state folder, whose value holds for as long as the key is the same.
@@ -31,7 +31,7 @@ func readSaved[T any](path string) saved[T] {
 // save may fail, and then the next command does the work again. It keeps nothing that holds a secret.
 func (r *runner) save(path, key string, value any) {
 	data, _ := json.Marshal(saved[any]{key, value}) // plain data
-	if r.shop.State != "" && r.shop.Redactor.String(string(data)) == string(data) && os.MkdirAll(r.shop.State, 0o700) == nil {
+	if r.copies.State != "" && r.copies.Redactor.String(string(data)) == string(data) && os.MkdirAll(r.copies.State, 0o700) == nil {
 		_ = os.WriteFile(path, data, 0o600)
 	}
 }
@@ -51,16 +51,16 @@ func (r *runner) listing(ctx context.Context, fingerprint string) (tests []test,
 	}
 	slices.Sort(names)
 	key := digest(fingerprint, names)
-	file := digest(r.Runner, r.Name, r.Dir, r.Command, r.Args, r.shop.Home != "") + ".json"
-	path := filepath.Join(r.shop.State, "listing-"+file)
-	if err := r.loadFindings(filepath.Join(r.shop.State, "needs-"+file), key); err != nil {
+	file := digest(r.Runner, r.Name, r.Dir, r.Command, r.Args, r.copies.Home != "") + ".json"
+	path := filepath.Join(r.copies.State, "listing-"+file)
+	if err := r.loadFindings(filepath.Join(r.copies.State, "needs-"+file), key); err != nil {
 		return nil, err
 	}
 	last := readSaved[[]test](path)
 	switch {
-	case len(last.Value) > 0 && (last.Key == key || r.shop.Passive):
+	case len(last.Value) > 0 && (last.Key == key || r.copies.Passive):
 		tests = last.Value
-	case r.shop.Passive:
+	case r.copies.Passive:
 		return nil, errors.New("the suite has not been listed yet")
 	default:
 		if tests, err = r.list(ctx); err != nil {
@@ -78,11 +78,11 @@ func (r *runner) listing(ctx context.Context, fingerprint string) (tests []test,
 // list refuses a suite of which some file does not load, since its guards would go missing unseen.
 func (r *runner) list(ctx context.Context) (tests []test, err error) {
 	if r.kind.listsByRunning {
-		r.shop.Say(fmt.Sprintf("Running the %s suite once, to learn its evals", r.Runner))
+		r.copies.Say(fmt.Sprintf("Running the %s suite once, to learn its evals", r.Runner))
 	} else {
-		r.shop.Say(fmt.Sprintf("Listing the %s suite's evals", r.Runner))
+		r.copies.Say(fmt.Sprintf("Listing the %s suite's evals", r.Runner))
 	}
-	err = r.shop.with(ctx, r.findings.base, func(b *bench) error {
+	err = r.copies.with(ctx, r.findings.base, func(b *workCopy) error {
 		j, err := r.launch(ctx, b, nil, nil)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (r *runner) list(ctx context.Context) (tests []test, err error) {
 		tests = named(j.report.tests, j.clean)
 		if len(tests) == 0 || j.report.problem != "" || j.exit.TimedOut {
 			return fmt.Errorf("cannot list the suite's tests: %s\nIt runs in a scratch copy that lacks what git ignores, dependency folders aside: build such files with hooks.build, or name them under `copy`",
-				suite.Clip(r.fault(j, "it found no tests"), 2*reasonLimit))
+				clip.Middle(r.fault(j, "it found no tests"), 2*reasonLimit))
 		}
 		for _, t := range tests {
 			if t.Group != "" && r.kind.listsByRunning {
@@ -98,7 +98,7 @@ func (r *runner) list(ctx context.Context) (tests []test, err error) {
 			}
 		}
 		if r.kind.describe != nil {
-			r.kind.describe(r.shop.tree, tests)
+			r.kind.describe(r.copies.tree, tests)
 		}
 		return nil
 	})

@@ -21,9 +21,9 @@ const (
 
 // promptfoo leaves the choice of tests to an extension, since its own filters see only descriptions.
 func promptfoo(j *job) []string {
-	j.env = j.env.With("PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_CONFIG_DIR="+filepath.Join(j.bench.Aside, "promptfoo"),
-		"PROMPTOPT_ROOT="+j.bench.Root, "PROMPTOPT_SELECTION="+j.path(selectionFile), "PROMPTOPT_PLAN="+j.path(planFile), "PROMPTOPT_PROGRESS="+j.path(progressFile),
-		"NODE_COMPILE_CACHE="+filepath.Join(j.bench.Aside, "node")) // most of its start goes on compiling itself
+	j.env = j.env.With("PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_CONFIG_DIR="+filepath.Join(j.workCopy.Aside, "promptfoo"),
+		"PROMPTOPT_ROOT="+j.workCopy.Root, "PROMPTOPT_SELECTION="+j.path(selectionFile), "PROMPTOPT_PLAN="+j.path(planFile), "PROMPTOPT_PROGRESS="+j.path(progressFile),
+		"NODE_COMPILE_CACHE="+filepath.Join(j.workCopy.Aside, "node")) // most of its start goes on compiling itself
 	return slices.Concat(j.program("promptfoo", "eval"), j.Args, []string{
 		"--extension=file://" + j.reporter("promptfoo.mjs") + ":beforeAll",
 		"--no-cache", "--repeat=1", "--no-write", "--no-share", "--no-table", "--no-progress-bar", "--output", j.path(promptfooFile),

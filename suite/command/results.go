@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/suite"
 )
 
@@ -32,7 +33,7 @@ func (r *runner) results(j *job, ids []string) (results []suite.Result, lost boo
 			blamed = blamed || e.panicked()
 		case j.exit.TimedOut && culprit && (e != nil || !r.kind.streams): // a stream that lacks the test hung while starting
 			results[i] = suite.Result{Outcome: suite.Fail, Reason: "The trial passed its time limit of " + r.TimeLimit.String() + ".", Duration: r.TimeLimit}
-			results[i].Transcript.Output = suite.Clip(r.shop.clean(j.bench, joinLines(r.fault(j, "was ended"), logs.of(t))), outputLimit)
+			results[i].Transcript.Output = clip.Middle(r.copies.clean(j.workCopy, joinLines(r.fault(j, "was ended"), logs.of(t))), outputLimit)
 			blamed = true
 		case culprit && !blamed:
 			results[i], blamed = suite.Result{Outcome: suite.Error, Reason: r.fault(j, "gave no result for this eval")}, true
@@ -88,11 +89,11 @@ func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 		reason = cmp.Or(reason, "The test failed without a message.")
 	}
 	for i := range e.messages {
-		e.messages[i].Content = suite.Clip(j.clean(e.messages[i].Content), outputLimit)
+		e.messages[i].Content = clip.Middle(j.clean(e.messages[i].Content), outputLimit)
 	}
 	return suite.Result{
-		Outcome: outcome, Reason: suite.Clip(reason, reasonLimit), Duration: time.Duration(e.Seconds * float64(time.Second)),
-		Transcript: suite.Transcript{Messages: e.messages, Output: suite.Clip(output, outputLimit)},
+		Outcome: outcome, Reason: clip.Middle(reason, reasonLimit), Duration: time.Duration(e.Seconds * float64(time.Second)),
+		Transcript: suite.Transcript{Messages: e.messages, Output: clip.Middle(output, outputLimit)},
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // A runner is the suite.Runner of one suite.
 type runner struct {
 	Settings
-	shop     *Workshop
+	copies   *CopyPool
 	kind     kind
 	wrap     Wrapper
 	patterns patterns
@@ -35,7 +35,7 @@ type runner struct {
 
 type suspect struct{ version, eval string }
 
-func newRunner(w *Workshop, s Settings, wrap Wrapper) (*runner, error) {
+func newRunner(w *CopyPool, s Settings, wrap Wrapper) (*runner, error) {
 	s.TimeLimit = cmp.Or(s.TimeLimit, 5*time.Minute)
 	k, err := kindOf(s)
 	if err != nil {
@@ -43,7 +43,7 @@ func newRunner(w *Workshop, s Settings, wrap Wrapper) (*runner, error) {
 	}
 	k.batched = k.batched && !s.Proxy
 	p, err := newPatterns(s.Errors)
-	r := &runner{Settings: s, shop: w, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}, listed: map[string]test{}}
+	r := &runner{Settings: s, copies: w, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}, listed: map[string]test{}}
 	r.earlier = sync.OnceValue(r.earlierEvals)
 	return r, err
 }
@@ -117,7 +117,7 @@ func (r *runner) tryWithNeeds(ctx context.Context, v prompts.Version, ids []stri
 
 // try makes one trial of each eval, after the tests that it is known to need.
 func (r *runner) try(ctx context.Context, v prompts.Version, ids []string, wrap Wrapper, emit func(trial)) error {
-	return r.shop.with(ctx, v, func(b *bench) error {
+	return r.copies.with(ctx, v, func(b *workCopy) error {
 		for _, group := range r.groups(v, ids) {
 			j, results, err := r.process(ctx, b, v, group, r.selection(group...), wrap)
 			if err != nil {
@@ -166,7 +166,7 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 }
 
 // process runs some tests, and returns the results of those among them that ids names.
-func (r *runner) process(ctx context.Context, b *bench, v prompts.Version, ids []string, tests []test, wrap Wrapper) (j *job, results []suite.Result, err error) {
+func (r *runner) process(ctx context.Context, b *workCopy, v prompts.Version, ids []string, tests []test, wrap Wrapper) (j *job, results []suite.Result, err error) {
 	var extra []string
 	if wrap != nil {
 		var finish func([]suite.Result) error

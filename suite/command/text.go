@@ -1,14 +1,12 @@
 package command
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/internal/clip"
 )
 
 // Limits, in bytes, on what is kept of a trial.
@@ -18,26 +16,11 @@ const (
 )
 
 // readText returns a file's text, or both ends of a huge one, or "" if it cannot be read.
-func readText(path string) string {
-	const end = 1 << 20
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, 2*end))
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil || size <= 2*end || len(start) < end {
-		return string(start)
-	}
-	last, _ := io.ReadAll(io.NewSectionReader(f, size-end, end))
-	head, tail := redact.WholeWords(string(start[:end]), string(last))
-	return head + "\n" + tail
-}
+func readText(path string) string { return clip.File(path, 2<<20) }
 
 // clean makes what a process printed fit to keep. Without the copy's own path,
 // one failure reads the same in every copy.
-func (w *Workshop) clean(b *bench, text string) string {
+func (w *CopyPool) clean(b *workCopy, text string) string {
 	text = strings.ReplaceAll(ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")), b.Root+string(filepath.Separator), "")
 	return strings.TrimSpace(w.Redactor.String(text))
 }

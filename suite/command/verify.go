@@ -33,7 +33,7 @@ func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string)
 	if r.Unverified {
 		return nil
 	}
-	r.shop.Say(fmt.Sprintf("Checking that the %s suite reads the candidate", r.Runner))
+	r.copies.Say(fmt.Sprintf("Checking that the %s suite reads the candidate", r.Runner))
 	p := &proof{runner: r, base: base, mark: "promptopt" + rand.Text()[:10]}
 	sample, all := r.sample(target)
 	p.marked = p.markedVersion(true)
@@ -113,7 +113,7 @@ func (p *proof) markedVersion(replace bool) prompts.Version {
 			texts[0] = strings.Replace(part.Text, phraseOf(part.Text), order+" "+phraseOf(part.Text), 1)
 		}
 		for _, parts[i].Text = range texts {
-			if _, err := p.shop.source.Render(filepath.Dir(p.shop.Config), prompts.New(slices.Clone(parts)...)); err == nil {
+			if _, err := p.copies.source.Render(filepath.Dir(p.copies.Config), prompts.New(slices.Clone(parts)...)); err == nil {
 				break
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/suggest"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
@@ -69,7 +70,7 @@ func (t Tools) Hint(name string) string {
 	if len(names) == 0 {
 		return "; list the agent's tools under agent.tools"
 	}
-	return cmp.Or(suggest.Hint(name, names), "; the agent has "+Brief(strings.Join(names, ", "), 200))
+	return cmp.Or(suggest.Hint(name, names), "; the agent has "+clip.Line(strings.Join(names, ", "), 200))
 }
 
 // anchor reads the value of after or before. Without one it gives nil, which matches no call.

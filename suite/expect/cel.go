@@ -8,6 +8,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
 
@@ -61,7 +62,7 @@ func (s *Set) addCEL(n yamlfile.Node) error {
 	if err != nil {
 		return n.Errorf("bad cel: %w; it can use calls (each with name and args), reply and files", err)
 	}
-	s.Wants = append(s.Wants, "This expression over the agent's calls, reply and files is true: "+Brief(source, 1000))
+	s.Wants = append(s.Wants, "This expression over the agent's calls, reply and files is true: "+clip.Line(source, 1000))
 	s.finals = append(s.finals, func(r Record, calls []call) string {
 		switch out, _, err := program.Eval(celVariables(r, calls)); {
 		case err != nil:

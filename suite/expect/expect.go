@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/internal/yamlfile"
@@ -179,14 +180,6 @@ func failure(wanted, happened string) string {
 }
 
 // brief is Brief for a text that may hold a secret.
-func (r Record) brief(text string, limit int) string { return Brief(r.Redactor.String(text), limit) }
-
-// Brief puts a text on one line of at most limit characters. It may cut a word,
-// so the text must be redacted first.
-func Brief(text string, limit int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return string(runes)
+func (r Record) brief(text string, limit int) string {
+	return clip.Line(r.Redactor.String(text), limit)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
@@ -52,7 +53,7 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 		return play, err
 	}
 	if play.Failure != "" {
-		play.Output = suite.Clip(strings.TrimSpace(a.options.Redactor.String(e.stderr.String())), 2000)
+		play.Output = clip.Middle(strings.TrimSpace(a.options.Redactor.String(e.stderr.String())), 2000)
 	}
 	if err := a.checkReached(r, s.Prompt, play.Failure); err != nil {
 		return play, err
@@ -118,7 +119,7 @@ func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
 
 func (a *Agent) lastWords(e *ending) string {
 	lines := strings.Split(strings.TrimSpace(a.options.Redactor.String(e.stdout.String()+"\n"+e.stderr.String())), "\n")
-	return expect.Brief(lines[len(lines)-1], 200)
+	return clip.Line(lines[len(lines)-1], 200)
 }
 
 // checkReached refuses to judge a version that the model never saw. An agent
@@ -154,7 +155,7 @@ func (a *Agent) checkTools(r proxy.Recording, wanted [][]string) error {
 	for _, names := range wanted {
 		if len(r.Tools) > 0 && !slices.ContainsFunc(names, has) && slices.ContainsFunc(names, mistaken) {
 			return fmt.Errorf("%w: an eval names the tool %s, but the agent offers its model only %s; use one of those, or expect a `file`",
-				ErrSetup, strings.Join(names, " or "), expect.Brief(strings.Join(r.Tools, ", "), 400))
+				ErrSetup, strings.Join(names, " or "), clip.Line(strings.Join(r.Tools, ", "), 400))
 		}
 	}
 	return nil

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/sandbox"
 	"github.com/promptopt/promptopt/suite/agent"
-	"github.com/promptopt/promptopt/suite/expect"
 	"github.com/promptopt/promptopt/suite/proxy"
 )
 
@@ -28,7 +28,7 @@ const (
 // An ending is how the agent's process ended.
 type ending struct {
 	stdout reply
-	stderr sandbox.Ends
+	stderr clip.Writer
 	// exit is nil if the process ended well.
 	exit     error
 	timedOut bool
@@ -75,7 +75,7 @@ func (a *Agent) run(ctx context.Context, s Scenario, tap *proxy.Tap) (e *ending,
 	}
 	began := time.Now()
 	if err := a.start(cmd, s.Workspace.Dir, home.Dir, tap); err != nil {
-		return e, fmt.Errorf("%w: %s", err, expect.Brief(a.options.Redactor.String(e.stderr.String()), 300))
+		return e, fmt.Errorf("%w: %s", err, clip.Line(a.options.Redactor.String(e.stderr.String()), 300))
 	}
 	go func() {
 		select {

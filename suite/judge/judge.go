@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -61,7 +62,7 @@ func Rule(ctx context.Context, model llm.Model, rubric string, t suite.Transcrip
 			return ruling, nil
 		}
 	}
-	return Ruling{Usage: usage}, fmt.Errorf("%w: %q", ErrUnreadable, suite.Clip(answer, 100))
+	return Ruling{Usage: usage}, fmt.Errorf("%w: %q", ErrUnreadable, clip.Middle(answer, 100))
 }
 
 // newCode returns six digits, which small models copy more surely than letters.
@@ -89,7 +90,7 @@ func quote(t suite.Transcript) string {
 	for _, m := range t.Messages {
 		switch {
 		case m.Role == llm.ToolRole:
-			fmt.Fprintf(&b, "tool returned %s\n", quoted(suite.Clip(m.Content, maxBulk)))
+			fmt.Fprintf(&b, "tool returned %s\n", quoted(clip.Middle(m.Content, maxBulk)))
 		case m.Role == llm.Assistant && m.Content != "":
 			fmt.Fprintf(&b, "agent said %s\n", quoted(m.Content))
 		case m.Role == llm.User:
@@ -103,7 +104,7 @@ func quote(t suite.Transcript) string {
 		if f.Deleted {
 			fmt.Fprintf(&b, "file %s was deleted\n", quoted(f.Path))
 		} else {
-			fmt.Fprintf(&b, "file %s now holds %s\n", quoted(f.Path), quoted(suite.Clip(f.Content, maxBulk)))
+			fmt.Fprintf(&b, "file %s now holds %s\n", quoted(f.Path), quoted(clip.Middle(f.Content, maxBulk)))
 		}
 	}
 	return b.String()

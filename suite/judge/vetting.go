@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
-	"github.com/promptopt/promptopt/suite"
 )
 
 // A judge passes if it gets every control right the first time. Otherwise it
@@ -105,7 +105,7 @@ func (v *Vetting) resume(ctx context.Context, model llm.Model, p *progress) (usa
 			v.faults.Add(1)
 			return usage, p.fault
 		case ruling.Pass != all[i].pass:
-			p.mistakes = append(p.mistakes, mistake{i, fmt.Sprintf("the judge ruled %s: %q", word(ruling.Pass), suite.Clip(ruling.Reason, 200))})
+			p.mistakes = append(p.mistakes, mistake{i, fmt.Sprintf("the judge ruled %s: %q", word(ruling.Pass), clip.Middle(ruling.Reason, 200))})
 		}
 		p.asked++
 		if worst, times := p.worst(); times == rounds || len(p.mistakes) > maxMistakes {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/prompts"
@@ -116,7 +117,7 @@ func (r *runner) grade(ctx context.Context, e *eval, record expect.Record, resul
 		}
 		result.Transcript.Output += "judge: " + ruling.Reason + "\n"
 		if !ruling.Pass {
-			result.Reason = fmt.Sprintf("expected %q, but the judge ruled against it: %s", expect.Brief(rubric, 60), expect.Brief(ruling.Reason, 160))
+			result.Reason = fmt.Sprintf("expected %q, but the judge ruled against it: %s", clip.Line(rubric, 60), clip.Line(ruling.Reason, 160))
 			break
 		}
 	}

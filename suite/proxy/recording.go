@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/prompts"
-	"github.com/promptopt/promptopt/suite"
 )
 
 // Aside is the role of the answer to a side request: one that has neither tools
@@ -207,7 +207,7 @@ func (r *recorder) addNews(history []turn) {
 			r.addResult(t, i > lastSpoke)
 		case t.Role == llm.User && !r.heard[t.Content]:
 			r.heard[t.Content] = true
-			r.Turns = append(r.Turns, llm.Message{Role: llm.User, Content: suite.Clip(r.withoutPrompt(t.Content), maxMessage)})
+			r.Turns = append(r.Turns, llm.Message{Role: llm.User, Content: clip.Middle(r.withoutPrompt(t.Content), maxMessage)})
 		}
 	}
 }
@@ -223,7 +223,7 @@ func (r *recorder) addResult(t turn, recent bool) {
 		}
 		r.Turns = append(r.Turns, llm.Message{Role: llm.Assistant, Calls: []llm.Call{r.open[i].Call}})
 	}
-	r.Turns = append(r.Turns, llm.Message{Role: llm.ToolRole, CallID: r.open[i].ID, Content: suite.Clip(t.Content, maxMessage)})
+	r.Turns = append(r.Turns, llm.Message{Role: llm.ToolRole, CallID: r.open[i].ID, Content: clip.Middle(t.Content, maxMessage)})
 	r.open = slices.Delete(r.open, i, i+1)
 }
 

@@ -37,23 +37,23 @@ type Options struct {
 	Passive bool
 }
 
-// A Workshop holds the scratch copies that a project's suites share. It is
+// A CopyPool holds the scratch copies that a project's suites share. It is
 // safe for concurrent use.
-type Workshop struct {
+type CopyPool struct {
 	Options
 	tree   *scratch.Tree
 	source *prompts.Source
 
 	mu    sync.Mutex
 	space *scratch.Space
-	idle  []*bench
+	idle  []*workCopy
 	// recent are the last two versions asked for: as a rule, a base and a candidate.
 	recent [2]string
 	broken map[string]error
 }
 
-// A bench is a copy, with the version that was last built in it.
-type bench struct {
+// A workCopy is a copy, with the version that was last built in it.
+type workCopy struct {
 	*scratch.Copy
 	version string
 	// used means that a test runner has been in it since it was built or reset.
@@ -62,7 +62,7 @@ type bench struct {
 
 // reset keeps a trial from finding what an earlier one left, such as a cached
 // reply or the very file that it is meant to write.
-func (b *bench) reset() error {
+func (b *workCopy) reset() error {
 	if !b.used {
 		return nil
 	}
@@ -77,8 +77,8 @@ func (b *bench) reset() error {
 type buildError struct{ error }
 
 // Open makes no copy until one is needed.
-func Open(ctx context.Context, o Options) (*Workshop, error) {
-	w := &Workshop{Options: o, source: prompts.NewSource(o.Prompt), broken: map[string]error{}}
+func Open(ctx context.Context, o Options) (*CopyPool, error) {
+	w := &CopyPool{Options: o, source: prompts.NewSource(o.Prompt), broken: map[string]error{}}
 	if w.Say == nil {
 		w.Say = func(string) {}
 	}
@@ -92,7 +92,7 @@ func Open(ctx context.Context, o Options) (*Workshop, error) {
 }
 
 // Close removes the copies, none of which may be in use. Later work makes new ones.
-func (w *Workshop) Close() error {
+func (w *CopyPool) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	space := w.space
@@ -103,10 +103,10 @@ func (w *Workshop) Close() error {
 }
 
 // with lends use a copy in which v is written and built.
-func (w *Workshop) with(ctx context.Context, v prompts.Version, use func(*bench) error) error {
+func (w *CopyPool) with(ctx context.Context, v prompts.Version, use func(*workCopy) error) error {
 	b, space, err := w.take(v.ID)
 	if err == nil && b == nil {
-		b, err = w.newBench(ctx, space)
+		b, err = w.newWorkCopy(ctx, space)
 	}
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func isBuildError(err error) bool {
 
 // take returns the idle copy that suits a version best, or nil if a new one is
 // better than undoing a build that will soon be wanted again.
-func (w *Workshop) take(version string) (_ *bench, _ *scratch.Space, err error) {
+func (w *CopyPool) take(version string) (_ *workCopy, _ *scratch.Space, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.broken[version]; err != nil {
@@ -138,9 +138,9 @@ func (w *Workshop) take(version string) (_ *bench, _ *scratch.Space, err error) 
 	if w.recent[0] != version {
 		w.recent = [2]string{version, w.recent[0]}
 	}
-	i := slices.IndexFunc(w.idle, func(b *bench) bool { return b.version == version })
+	i := slices.IndexFunc(w.idle, func(b *workCopy) bool { return b.version == version })
 	if i < 0 {
-		i = slices.IndexFunc(w.idle, func(b *bench) bool { return w.Hooks.Build == "" || b.version == "" || b.version != w.recent[1] })
+		i = slices.IndexFunc(w.idle, func(b *workCopy) bool { return w.Hooks.Build == "" || b.version == "" || b.version != w.recent[1] })
 	}
 	if i >= 0 {
 		b := w.idle[i]
@@ -153,19 +153,19 @@ func (w *Workshop) take(version string) (_ *bench, _ *scratch.Space, err error) 
 	return nil, w.space, err
 }
 
-func (w *Workshop) newBench(ctx context.Context, space *scratch.Space) (*bench, error) {
+func (w *CopyPool) newWorkCopy(ctx context.Context, space *scratch.Space) (*workCopy, error) {
 	c, err := space.Copy(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{Copy: c}
+	b := &workCopy{Copy: c}
 	if err := os.CopyFS(c.Aside, reporters); err != nil {
 		return nil, err
 	}
 	return b, w.hook(ctx, b, "setup", w.Hooks.Setup)
 }
 
-func (w *Workshop) build(ctx context.Context, b *bench, v prompts.Version) error {
+func (w *CopyPool) build(ctx context.Context, b *workCopy, v prompts.Version) error {
 	if err := b.reset(); err != nil {
 		return err
 	}
@@ -195,6 +195,6 @@ func (w *Workshop) build(ctx context.Context, b *bench, v prompts.Version) error
 	return err
 }
 
-func (w *Workshop) hook(ctx context.Context, b *bench, name, line string) error {
+func (w *CopyPool) hook(ctx context.Context, b *workCopy, name, line string) error {
 	return w.Hooks.run(ctx, name, line, b.Dir, b.Environ(b.Dir, w.Hidden), func(s string) string { return w.clean(b, s) })
 }
