@@ -47,9 +47,24 @@ linters:
           files: ["${config-path}/nightly/**"]
           deny: &project
             - pkg: github.com/promptopt/promptopt/
-              desc: "imports run one way: cmd → nightly → review → store → optimizer → suite → prompts → internal, and cmd → configs → internal"
+              desc: "imports run one way: cmd → nightly → project → review → store → optimizer → suite → prompts → internal, and project → configs → optimizer"
           allow:
             - github.com/promptopt/promptopt/nightly
+            - github.com/promptopt/promptopt/project
+            - github.com/promptopt/promptopt/configs
+            - github.com/promptopt/promptopt/review
+            - github.com/promptopt/promptopt/store
+            - github.com/promptopt/promptopt/optimizer
+            - github.com/promptopt/promptopt/suite
+            - github.com/promptopt/promptopt/prompts
+            - github.com/promptopt/promptopt/internal
+        project:
+          list-mode: lax
+          files: ["${config-path}/project/**"]
+          deny: *project
+          allow:
+            - github.com/promptopt/promptopt/project
+            - github.com/promptopt/promptopt/configs
             - github.com/promptopt/promptopt/review
             - github.com/promptopt/promptopt/store
             - github.com/promptopt/promptopt/optimizer
@@ -107,6 +122,9 @@ linters:
           deny: *project
           allow:
             - github.com/promptopt/promptopt/configs
+            - github.com/promptopt/promptopt/optimizer
+            - github.com/promptopt/promptopt/suite
+            - github.com/promptopt/promptopt/prompts
             - github.com/promptopt/promptopt/internal
         internal:
           list-mode: lax
@@ -114,6 +132,31 @@ linters:
           deny: *project
           allow:
             - github.com/promptopt/promptopt/internal
+        commands-only-print:
+          list-mode: lax
+          files: ["${config-path}/cmd/promptopt/**", "!$test"]
+          deny:
+            - {pkg: github.com/promptopt/promptopt/suite/, desc: &in-project what a command does belongs in project}
+            - {pkg: github.com/promptopt/promptopt/optimizer/check, desc: *in-project}
+            - {pkg: github.com/promptopt/promptopt/optimizer/rewriter, desc: *in-project}
+            - {pkg: github.com/promptopt/promptopt/internal/git, desc: *in-project}
+            - {pkg: github.com/promptopt/promptopt/internal/forge, desc: *in-project}
+            - {pkg: github.com/promptopt/promptopt/internal/llm, desc: *in-project}
+        project-prints-nothing:
+          list-mode: lax
+          files: ["${config-path}/project/**", "${config-path}/nightly/**"]
+          deny:
+            - {pkg: github.com/promptopt/promptopt/review/terminal, desc: only cmd writes to the terminal}
+        review-changes-nothing:
+          list-mode: lax
+          files: ["${config-path}/review/**", "!$test"]
+          deny:
+            - {pkg: github.com/promptopt/promptopt/internal/git, desc: branches are pushed by project/publish}
+        engine-knows-no-strategy:
+          list-mode: lax
+          files: ["${config-path}/optimizer/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/promptopt/promptopt/optimizer/rewriter, desc: a strategy asks the rewriter}
         search-runs-in-memory:
           list-mode: lax
           files: ["${config-path}/optimizer/**", "!$test"]

@@ -3,28 +3,14 @@ package configs
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
 
-// Budget is what one run may spend.
-type Budget struct {
-	Attempts int
-	// Trials is 0 for the default, which depends on the size of the suite.
-	Trials int
-	// Tokens, Dollars and Time are 0 for no limit.
-	Tokens  int
-	Dollars float64
-	Time    time.Duration
-	// Written reports that the file sets at least one of these.
-	Written bool
-}
-
 func readBudget(c *Config, l *layers) error {
 	b, keys := &c.Budget, []string{"attempts", "trials", "tokens", "dollars", "time"}
-	b.Written = slices.ContainsFunc(keys, func(key string) bool { return !l.file.Get("budget").Get(key).IsEmpty() })
+	c.HasBudget = slices.ContainsFunc(keys, func(key string) bool { return !l.file.Get("budget").Get(key).IsEmpty() })
 	f, err := l.section("budget", keys...)
 	err = cmp.Or(err,
 		positive(f["attempts"], &b.Attempts),

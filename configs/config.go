@@ -2,8 +2,8 @@
 //
 // A scalar setting comes from a flag, else from its PROMPTOPT_* variable, else
 // from the file, else from its default. Each section has a file of its own
-// here, with its type and a function that reads it; a new one also needs a
-// field in Config and a row in Load.
+// here, with a function that reads it into the type of the package that uses it.
+// A new one also needs a field in Config and a row in LoadCopy.
 package configs
 
 import (
@@ -18,10 +18,18 @@ import (
 
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite/command"
 )
 
 // FileName is the config's usual name. Find also takes promptopt.yml.
 const FileName = "promptopt.yaml"
+
+// WebhookEnv is the variable that holds the address of a night's webhook, which is a secret.
+const WebhookEnv = "PROMPTOPT_WEBHOOK_URL"
 
 // ErrNotFound means that no folder on the way up has a config.
 var ErrNotFound = errors.New("no " + FileName + " found")
@@ -31,21 +39,23 @@ type Config struct {
 	// Path is the file and Dir its folder, both absolute. Paths in the config are relative to Dir.
 	Path, Dir string
 
-	Prompt []PromptSpec
+	Prompt []prompts.Spec
 	// Evals is a folder, file, glob or a list of them; zero when absent.
 	Evals yamlfile.Node
 	// Suites are the project's own tests, and Hooks prepare the copies that they run in.
-	Suites []Suite
-	Hooks  Hooks
+	Suites []command.Settings
+	Hooks  command.Hooks
 
 	Agent Agent
 	// Models are further models that the prompt must serve.
 	Models          []llm.Endpoint
 	Rewriter, Judge llm.Endpoint
 
-	Gate        Gate
-	Budget      Budget
-	Edits       Edits
+	Gate   gate.Settings
+	Budget optimizer.Budget
+	// HasBudget reports that the file itself sets a limit.
+	HasBudget   bool
+	Edits       rewriter.Limits
 	Concurrency int
 	PR          PR
 
@@ -83,7 +93,7 @@ func Find(dir string) (string, error) {
 }
 
 // Load reads and checks the config at path. Of flags, which may be nil, it
-// uses --concurrency and --rigor where they exist and were passed.
+// uses those that [BindFlag] has tied to a setting.
 func Load(path string, flags *pflag.FlagSet) (*Config, error) { return LoadCopy(path, "", flags) }
 
 // LoadCopy is Load for a config in another checkout of a project, whose own
@@ -127,7 +137,8 @@ func LoadCopy(path, home string, flags *pflag.FlagSet) (*Config, error) {
 	if _, err := fields(root, keys...); err != nil {
 		return nil, err
 	}
-	c, l := &Config{Path: path, Dir: filepath.Dir(path)}, newLayers(root, flags)
+	c := &Config{Path: path, Dir: filepath.Dir(path)}
+	l := newLayers(root, flags)
 	for _, s := range sections {
 		if err := s.read(c, l); err != nil {
 			return nil, err
@@ -141,3 +152,6 @@ func readEvals(c *Config, l *layers) error { return l.file.Get("evals").Into(&c.
 func readConcurrency(c *Config, l *layers) error {
 	return between(l.setting("concurrency"), &c.Concurrency, 1, 1024)
 }
+
+// RunsOwnCode reports that trials run the project's code: a suite, or an agent that is a program.
+func (c *Config) RunsOwnCode() bool { return len(c.Suites) > 0 || c.Agent.External != nil }

@@ -12,6 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
+	"github.com/promptopt/promptopt/prompts"
 )
 
 const least = "prompt: system.md\nagent:\n  model: m\n"
@@ -22,6 +26,8 @@ func load(t *testing.T, text string, args ...string) (*Config, error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Int("concurrency", 0, "")
 	flags.String("rigor", "standard", "")
+	BindFlag(flags, "concurrency", "concurrency")
+	BindFlag(flags, "rigor", "rigor")
 	if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), flags.Parse(args)); err != nil {
 		t.Fatal(err)
 	}
@@ -49,9 +55,9 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("PROMPTOPT_AGENT", "not a setting either")
 	c, m := mustLoad(t, least+"budget:\n"), llm.Endpoint{Model: "m"}
 	equal(t, *c, Config{
-		Path: c.Path, Dir: filepath.Dir(c.Path), Prompt: []PromptSpec{{File: "system.md"}},
+		Path: c.Path, Dir: filepath.Dir(c.Path), Prompt: []prompts.Spec{{File: "system.md"}},
 		Agent: Agent{Endpoint: m, MaxSteps: 20, TimeLimit: 5 * time.Minute}, Rewriter: m, Judge: m,
-		Gate: Gate{Green: .8, Margin: .3, Risk: .05}, Budget: Budget{Attempts: 20}, Edits: Edits{12, 1500}, Concurrency: 8,
+		Gate: gate.Settings{Green: .8, Margin: .3, Risk: .05}, Budget: optimizer.Budget{Attempts: 20}, Edits: rewriter.Limits{MaxLines: 12, MaxChars: 1500}, Concurrency: 8,
 		Nightly: Nightly{Trials: 5}, Daemon: Daemon{"0 3 * * *", "Local", "127.0.0.1:8642"}, Retention: 30 * 24 * time.Hour,
 	})
 }
@@ -64,11 +70,12 @@ agent: {model: m, tools: tools.json, max_steps: 3, time_limit: 9s, execute: true
 gate: {green: 99%, margin: .1, risk: 0.1 %, allow_unguarded: yes}
 budget: {attempts: 2, trials: 1_000, tokens: 2e6, dollars: $2.50, time: 1h}
 `)
-	equal(t, c.Prompt, []PromptSpec{{File: "a.md"}, {File: "b.ts", Region: "system"}, {File: "c.json", Key: "[*].description"}})
+	equal(t, c.Prompt, []prompts.Spec{{File: "a.md"}, {File: "b.ts", Region: "system"}, {File: "c.json", Key: "[*].description"}})
 	equal(t, string(c.Evals.JSON())+string(c.Agent.Tools.JSON()), `["x","y"]"tools.json"`)
 	equal(t, []any{c.Agent.MaxSteps, c.Agent.TimeLimit, c.Agent.Execute}, []any{3, 9 * time.Second, true})
-	equal(t, c.Gate, Gate{.99, .1, .001, true})
-	equal(t, c.Budget, Budget{2, 1000, 2e6, 2.5, time.Hour, true})
+	equal(t, c.Gate, gate.Settings{Green: .99, Margin: .1, Risk: .001, Unguarded: true})
+	equal(t, c.Budget, optimizer.Budget{Attempts: 2, Trials: 1000, Tokens: 2e6, Dollars: 2.5, Time: time.Hour})
+	equal(t, c.HasBudget, true)
 }
 
 func TestLayers(t *testing.T) {

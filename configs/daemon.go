@@ -37,7 +37,6 @@ func parseSchedule(line string) (cron.Schedule, error) {
 
 func readDaemon(c *Config, l *layers) error {
 	d := &c.Daemon
-	*d = Daemon{Schedule: "0 3 * * *", TimeZone: "Local", Listen: "127.0.0.1:8642"}
 	f, err := l.section("daemon", "schedule", "time_zone", "listen")
 	if err := cmp.Or(err, name(f["schedule"], &d.Schedule), name(f["time_zone"], &d.TimeZone), address(f["listen"], &d.Listen)); err != nil {
 		return err

@@ -2,18 +2,6 @@ package configs
 
 import "cmp"
 
-// Gate holds what the gate must show before it accepts an edit.
-type Gate struct {
-	// Green is the pass rate that the target must reach.
-	Green float64
-	// Margin is the drop in a guard's pass rate that must be ruled out.
-	Margin float64
-	// Risk is the chance of a wrong acceptance that is allowed.
-	Risk float64
-	// Unguarded allows an edit to be accepted though no guard stands behind it.
-	Unguarded bool
-}
-
 func readGate(c *Config, l *layers) error {
 	g, rigor := &c.Gate, ""
 	f, err := l.section("gate", "green", "margin", "risk", "allow_unguarded")

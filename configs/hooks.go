@@ -3,18 +3,9 @@ package configs
 import (
 	"cmp"
 	"strings"
-	"time"
 
 	"github.com/promptopt/promptopt/internal/yamlfile"
 )
-
-// Hooks are lines for the system's shell. It converts to command.Hooks.
-type Hooks struct {
-	Setup, Build string
-	BeforePR     string
-	// TimeLimit is 0 for the default.
-	TimeLimit time.Duration
-}
 
 func readHooks(c *Config, l *layers) error {
 	h := &c.Hooks

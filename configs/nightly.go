@@ -13,7 +13,6 @@ type Nightly struct {
 }
 
 func readNightly(c *Config, l *layers) error {
-	c.Nightly.Trials = 5
 	f, err := l.section("nightly", "trials")
 	if err != nil {
 		return err
@@ -24,12 +23,8 @@ func readNightly(c *Config, l *layers) error {
 func readRetention(c *Config, l *layers) error {
 	const day = 24 * time.Hour
 	n := l.setting("retention")
-	if c.Retention = 30 * day; n.IsEmpty() {
-		return nil
-	}
 	text, _ := n.Text()
 	if text = strings.ReplaceAll(text, " ", ""); text == "forever" {
-		c.Retention = 0
 		return nil
 	}
 	for _, unit := range []string{"d", "day", "days"} {

@@ -4,15 +4,8 @@ import (
 	"cmp"
 
 	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/prompts"
 )
-
-// A PromptSpec says where some of the prompt lives. It converts to prompts.Spec.
-type PromptSpec struct {
-	// File is relative to the config's folder.
-	File   string
-	Region string
-	Key    string
-}
 
 func readPrompt(c *Config, l *layers) error {
 	items := l.file.Get("prompt").List()
@@ -29,7 +22,7 @@ func readPrompt(c *Config, l *layers) error {
 	return nil
 }
 
-func promptSpec(n yamlfile.Node) (spec PromptSpec, err error) {
+func promptSpec(n yamlfile.Node) (spec prompts.Spec, err error) {
 	file := n
 	if n.IsMap() {
 		f, err := n.Fields("file", "region", "key")

@@ -6,36 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/suite/command"
 )
-
-// A Suite is a team's own tests. It converts to command.Settings, which
-// explains the fields.
-type Suite struct {
-	Where              string
-	Runner             string
-	Name               string
-	Command, Args      []string
-	Dir                string
-	Env                []string
-	ModelEnv           string
-	TimeLimit          time.Duration
-	Subtests           bool
-	Report             string
-	Evals, List        []string
-	Errors             []string
-	Inverted           []string
-	Critical, Exclude  []string
-	Logs, Inputs, Copy []string
-	Parallel           int
-	Repeatable         bool
-	Unverified         bool
-	Proxy              bool
-}
 
 func readSuites(c *Config, l *layers) error {
 	for _, n := range l.file.Get("suites").List() {
@@ -48,8 +24,8 @@ func readSuites(c *Config, l *layers) error {
 	return nil
 }
 
-func readSuite(n yamlfile.Node) (Suite, error) {
-	s, verify := Suite{Where: n.Where(), Parallel: 1}, true
+func readSuite(n yamlfile.Node) (command.Settings, error) {
+	s, verify := command.Settings{Where: n.Where(), Parallel: 1}, true
 	if !n.IsMap() {
 		return s, n.Want("a mapping such as {runner: pytest, args: [evals], repeatable: true}")
 	}
@@ -68,10 +44,10 @@ func readSuite(n yamlfile.Node) (Suite, error) {
 		texts(f["report"], new([]string), checkGlob), texts(f["dir"], new([]string), checkGlob),
 	)
 	s.Unverified = !verify
-	return s, cmp.Or(err, s.checkRunner(n))
+	return s, cmp.Or(err, checkRunner(s, n))
 }
 
-func (s Suite) checkRunner(n yamlfile.Node) error {
+func checkRunner(s command.Settings, n yamlfile.Node) error {
 	for _, only := range [][2]string{{"report", "command"}, {"evals", "command"}, {"list", "command"}, {"subtests", "go"}} {
 		if v := n.Get(only[0]); !v.IsZero() && s.Runner != only[1] {
 			return v.Errorf("`%s` is a setting of `runner: %s`; choose the tests of %s with `args`", only[0], only[1], s.Runner)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/promptopt/promptopt/suite/command"
 )
 
 func TestSuitesNeedNoModel(t *testing.T) {
@@ -12,11 +14,11 @@ suites:
   - {runner: pytest, command: uv run pytest, args: [evals], env: {Run_Evals: 1}, time_limit: 1m, repeatable: true, verify: false}
 hooks: {build: make}
 `)
-	equal(t, c.Suites, []Suite{{
+	equal(t, c.Suites, []command.Settings{{
 		Where: "promptopt.yaml:3", Runner: "pytest", Command: []string{"uv", "run", "pytest"}, Args: []string{"evals"},
 		Env: []string{"Run_Evals=1"}, TimeLimit: time.Minute, Parallel: 1, Repeatable: true, Unverified: true,
 	}})
-	equal(t, c.Hooks, Hooks{Build: "make"})
+	equal(t, c.Hooks, command.Hooks{Build: "make"})
 }
 
 func TestSuiteErrors(t *testing.T) {

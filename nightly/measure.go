@@ -7,35 +7,29 @@ import (
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
 )
 
-func (n *night) eval(id string) (suite.Eval, bool) {
-	i := slices.IndexFunc(n.Optimizer.Evals, func(e suite.Eval) bool { return e.ID == id })
-	if i < 0 {
-		return suite.Eval{}, false
-	}
-	return n.Optimizer.Evals[i], true
-}
-
 // tonight counts, by eval, this night's trials of the suite as it now is.
 func (n *night) tonight() (map[string]gate.Counts, error) {
 	fingerprints, counts := map[string]string{}, map[string]gate.Counts{}
-	for _, e := range n.Optimizer.Evals {
+	for _, e := range n.base.Evals {
 		fingerprints[e.ID] = e.Fingerprint
 	}
 	for _, id := range n.record.Runs {
-		r, err := n.Store.Run(id)
+		r, err := n.own.Store.Run(id)
 		if err != nil {
 			return nil, err
 		}
-		if r.Kind != optimizer.KindRun || r.Base != n.Base.ID {
+		if r.Kind != optimizer.KindRun || r.Base != n.base.Prompt.ID {
 			continue
 		}
-		tallies, err := n.Store.Tallies(id)
+		tallies, err := n.own.Store.Tallies(id)
 		if err != nil {
 			return nil, err
 		}
@@ -55,20 +49,20 @@ func (n *night) measure(ctx context.Context) error {
 		return err
 	}
 	lacking := map[int][]suite.Eval{}
-	for _, e := range n.Optimizer.Evals {
-		if lack := n.Trials - made[e.ID].N() - made[e.ID].Skip; lack > 0 {
+	for _, e := range n.base.Evals {
+		if lack := n.base.Config.Nightly.Trials - made[e.ID].N() - made[e.ID].Skip; lack > 0 {
 			lacking[lack] = append(lacking[lack], e)
 		}
 	}
 	for _, lack := range slices.Sorted(maps.Keys(lacking)) {
-		out, err := n.run("running the suite", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
-			return o.Measure(ctx, n.Base, lacking[lack], lack)
+		out, err := n.run("running the suite", 1, func(o project.RunOptions) (project.Result, error) {
+			return n.base.Measure(ctx, o, lacking[lack], lack)
 		})
 		if err != nil {
 			return err
 		}
 		if out.Run.Ending != optimizer.Measured {
-			n.problem("The budget ran out before the suite had been run, which takes %s. Raise it, or lower nightly.trials.", review.Count(n.Trials*len(n.Optimizer.Evals), "trial"))
+			n.problem("The budget ran out before the suite had been run, which takes %s. Raise it, or lower nightly.trials.", words.Plural(n.base.Config.Nightly.Trials*len(n.base.Evals), "trial"))
 			break
 		}
 	}
@@ -77,15 +71,15 @@ func (n *night) measure(ctx context.Context) error {
 
 // assess puts each eval's standing in the report.
 func (n *night) assess() error {
-	green := n.Optimizer.Gate.Green
+	green := n.base.Config.Gate.Green
 	made, madeErr := n.tonight()
-	trends, err := n.Store.Trends(time.Time{})
+	trends, err := n.own.Store.Trends(time.Time{})
 	if err := errors.Join(madeErr, err); err != nil {
 		return err
 	}
 	var faulty []string
 	n.report.Conditions = map[review.Condition]int{}
-	for _, e := range n.Optimizer.Evals {
+	for _, e := range n.base.Evals {
 		s := review.Assess(e.ID, trends[e.ID], green)
 		if made[e.ID].N() == 0 {
 			s = review.Assess(e.ID, nil, green)
@@ -102,7 +96,7 @@ func (n *night) assess() error {
 		return slices.Index(order, a.Condition) - slices.Index(order, b.Condition)
 	})
 	if len(faulty) > 0 {
-		n.problem("Every trial ended in an error for %s; `promptopt doctor` looks for the fault.", review.List(faulty))
+		n.problem("Every trial ended in an error for %s; `promptopt doctor` looks for the fault.", words.List(faulty))
 	}
 	return nil
 }

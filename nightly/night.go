@@ -11,14 +11,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
-	"github.com/promptopt/promptopt/optimizer"
-	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/project"
+	"github.com/promptopt/promptopt/project/publish"
 	"github.com/promptopt/promptopt/review"
-	"github.com/promptopt/promptopt/review/pullrequest"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -26,60 +28,61 @@ import (
 // rates are yesterday's, and the next night is owed a budget of its own.
 const resumable = 20 * time.Hour
 
-// A Project is a folder's prompt and evals, ready to run.
-type Project struct {
-	// Optimizer has a pool and a rewriter. Its budget is the whole night's.
-	Optimizer *optimizer.Optimizer
-	Source    *prompts.Source
-	Base      prompts.Version
-	// Trials is how often each eval is run.
-	Trials int
-	// Verify shows that the suite tests a candidate and not the original. It is
-	// called before each run that gates one, and so should do its work once.
-	Verify func() error
-	// Lock claims the search from a version for a target.
-	Lock  func(base prompts.Version, target string) (release func(), err error)
-	Close func()
-}
-
-// Options are the parts that a night is made from.
-type Options struct {
-	Store *store.Store
-	// Open wires the project in a checkout of the base branch to Store. Given nil,
-	// when no base branch can be had, it wires the user's own.
-	Open func(ctx context.Context, base *git.Checkout) (*Project, error)
-	// Publisher is nil outside a git repository.
-	Publisher *pullrequest.Publisher
-	// Redact takes secrets out of the text of errors.
-	Redact func(string) string
-	// Watch, if set, is told of each run as it starts. It returns an observer
-	// of the run's events, and a function to call at its end.
-	Watch func(doing string) (observe func(optimizer.Event), end func())
-}
-
 // A night is one start of a night.
 type night struct {
-	Options
-	*Project
-	record store.Night
-	purse  purse
+	// own is the user's project, and base the one that runs: the base branch's, where that can be had.
+	own  *project.Project
+	base *project.Loaded
+	// publisher is nil outside a git repository.
+	publisher *publish.Publisher
+	record    store.Night
+	budget    budget
 	// stack is nil when nothing can be published. Each fix is then made on the base.
-	stack  *pullrequest.Stack
+	stack  *publish.Stack
 	report review.NightReport
+}
+
+// Check says why no night could start in a project. It reaches no forge and no model.
+func Check(ctx context.Context, p *project.Project) error {
+	if err := needBudget(p.Config); err != nil {
+		return err
+	}
+	_, _, err := publisherOf(ctx, p)
+	return err
+}
+
+func needBudget(cfg *configs.Config) error {
+	if cfg.HasBudget {
+		return nil
+	}
+	return badinput.Errorf("%s has no budget, and nobody watches what a night spends; add one such as `budget: {trials: 3000, time: 2h}`", filepath.Base(cfg.Path))
+}
+
+// publisherOf returns a note in place of a publisher where git cannot be used.
+func publisherOf(ctx context.Context, p *project.Project) (_ *publish.Publisher, notes []string, _ error) {
+	if _, err := git.Open(ctx, p.Config.Dir); err != nil {
+		return nil, []string{fmt.Sprintf("The files were run as they are, and no branch or pull request was made (%v).", err)}, nil
+	}
+	publisher, err := p.Publisher(ctx)
+	return publisher, nil, err
 }
 
 // Run does a night, or the rest of one that was stopped. The report is valid
 // beside an error. When ctx ends, the night is left for the next call.
-func Run(ctx context.Context, o Options) (review.NightReport, error) {
-	release, err := o.Store.Lock("the night")
+func Run(ctx context.Context, p *project.Project) (review.NightReport, error) {
+	publisher, notes, err := publisherOf(ctx, p)
+	if err != nil {
+		return review.NightReport{}, err
+	}
+	release, err := p.Store.Lock("the night")
 	if err != nil {
 		return review.NightReport{}, err
 	}
 	defer release()
-	n := &night{Options: o, purse: purse{since: time.Now()}}
-	n.report.Started = n.purse.since
+	n := &night{own: p, publisher: publisher, budget: budget{since: time.Now()}}
+	n.report.Started = n.budget.since
 	err = n.proceed(ctx)
-	n.report.N, n.report.Cost = n.record.N, n.purse.spent()
+	n.report.N, n.report.Cost = n.record.N, n.budget.spent()
 	n.report.Cost.Uncounted = slices.ContainsFunc(n.report.Fixes, func(r review.Run) bool { return r.Cost.Uncounted })
 	if ctx.Err() != nil {
 		n.report.Summary = "interrupted"
@@ -89,7 +92,12 @@ func Run(ctx context.Context, o Options) (review.NightReport, error) {
 		n.problem("The night stopped: %v", err)
 	}
 	n.report.Summary = n.report.Headline()
-	return n.report, cmp.Or(err, n.end())
+	err = cmp.Or(err, n.end())
+	n.report.Notes = append(n.report.Notes, notes...)
+	if n.record.N > 0 {
+		n.report.Notes = append(n.report.Notes, p.Prune()...)
+	}
+	return n.report, err
 }
 
 func (n *night) proceed(ctx context.Context) (err error) {
@@ -98,14 +106,13 @@ func (n *night) proceed(ctx context.Context) (err error) {
 		defer checkout.Close()
 		n.report.Commit = checkout.Head
 	}
-	if n.Project, err = n.Open(ctx, checkout); err != nil {
+	if n.base, err = n.load(ctx, checkout); err != nil {
 		if newest {
-			err = errors.Join(err, n.Publisher.WarnUntested(ctx, checkout))
+			err = errors.Join(err, n.publisher.WarnUntested(ctx, checkout))
 		}
 		return err
 	}
-	defer n.Close()
-	n.report.Base, n.report.Model = n.Base.ID, n.Optimizer.Model
+	n.report.Base, n.report.Model = n.base.Prompt.ID, n.base.Config.Agent.Endpoint.Model
 	if err := n.begin(); err != nil {
 		return err
 	}
@@ -124,20 +131,51 @@ func (n *night) proceed(ctx context.Context) (err error) {
 	return err
 }
 
+// load returns the project in a checkout or, given nil, the user's own.
+func (n *night) load(ctx context.Context, checkout *git.Checkout) (*project.Loaded, error) {
+	if checkout == nil {
+		return loadForFixing(ctx, n.own)
+	}
+	p, err := n.own.OnBase(n.publisher, checkout)
+	if err != nil {
+		return nil, err
+	}
+	l, err := loadForFixing(ctx, p)
+	if err != nil {
+		advice := "commit it there"
+		if n.publisher.Remote != "" {
+			advice = "commit and push it"
+		}
+		err = fmt.Errorf("on %s: %w\n(a night runs that branch and not your work tree, so after a change, %s)", n.publisher.Ref(n.publisher.Into), err, advice)
+	}
+	return l, err
+}
+
+func loadForFixing(ctx context.Context, p *project.Project) (*project.Loaded, error) {
+	if err := needBudget(p.Config); err != nil {
+		return nil, err
+	}
+	l, err := p.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l, l.CanFix()
+}
+
 // checkout returns the newest base branch. Failing that it returns the commit
 // that a night ran last, as nobody pulls a daemon's work tree, and its old prompt
 // would read as a fall in every eval fixed since. With nil, the work tree must do.
 func (n *night) checkout(ctx context.Context) (c *git.Checkout, newest bool) {
-	if n.Publisher == nil {
+	if n.publisher == nil {
 		return nil, false
 	}
-	c, err := n.Publisher.Checkout(ctx)
+	c, err := n.publisher.Checkout(ctx)
 	if err == nil {
 		return c, true
 	}
 	instead := "the work tree"
-	if last, _ := lastReport(n.Store); last.Commit != "" {
-		if c, _ = n.Publisher.Repo.Checkout(ctx, last.Commit); c != nil {
+	if last, _ := lastReport(n.own.Store); last.Commit != "" {
+		if c, _ = n.publisher.Repo.Checkout(ctx, last.Commit); c != nil {
 			instead = "the last night's commit"
 		}
 	}
@@ -159,24 +197,23 @@ func lastReport(s *store.Store) (report review.NightReport, err error) {
 
 // begin takes up a stopped night with what it has spent, or else starts one.
 func (n *night) begin() (err error) {
-	n.purse.limit = n.Optimizer.Budget
-	n.purse.limit.Trials = n.Optimizer.TrialLimit()
-	if n.record, err = unfinished(n.Store, time.Now()); err != nil {
+	n.budget.limit = n.base.Config.Budget.WithDefaults(len(n.base.Evals))
+	if n.record, err = unfinished(n.own.Store, time.Now()); err != nil {
 		return err
 	}
 	if n.record.N == 0 {
 		n.record.Started = n.report.Started
-		return n.Store.PutNight(&n.record)
+		return n.own.Store.PutNight(&n.record)
 	}
 	n.report.Started = n.record.Started
 	n.note("This night was stopped, and went on with its trials and the rest of its budget.")
 	for _, id := range n.record.Runs {
-		r, err := n.Store.Run(id)
+		r, err := n.own.Store.Run(id)
 		if err != nil {
 			return err
 		}
-		n.purse.pay(r.Cost)
-		n.purse.since = n.purse.since.Add(-r.Updated.Sub(r.Started))
+		n.budget.pay(r.Cost)
+		n.budget.since = n.budget.since.Add(-r.Updated.Sub(r.Started))
 	}
 	return nil
 }
@@ -200,55 +237,13 @@ func (n *night) end() (err error) {
 	if n.record.Summary, err = json.Marshal(short); err != nil {
 		return err
 	}
-	return n.Store.PutNight(&n.record)
+	return n.own.Store.PutNight(&n.record)
 }
 
 func (n *night) note(format string, args ...any) {
-	n.report.Notes = append(n.report.Notes, n.Redact(fmt.Sprintf(format, args...)))
+	n.report.Notes = append(n.report.Notes, n.own.Redactor().String(fmt.Sprintf(format, args...)))
 }
 
 func (n *night) problem(format string, args ...any) {
-	n.report.Problems = append(n.report.Problems, n.Redact(fmt.Sprintf(format, args...)))
-}
-
-// work is one run of an optimizer.
-type work func(*optimizer.Optimizer) (optimizer.Outcome, error)
-
-// run gives one run a share of what is left of the budget. Where that is too
-// little to start, it ends undecided with no id.
-func (n *night) run(doing string, share float64, do work) (optimizer.Outcome, error) {
-	budget, short := n.purse.share(share)
-	if short != "" {
-		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Unsettled, Why: "The night's budget." + short + " ran out."}}, nil
-	}
-	o := n.Optimizer
-	defer func(was optimizer.Journal, green float64) { o.Journal, o.Gate.Green = was, green }(o.Journal, o.Gate.Green)
-	if n.stack != nil {
-		o.Journal = n.stack.Journal()
-	}
-	o.Budget, o.Journal = budget, journal{o.Journal, n}
-	if n.Watch != nil {
-		var end func()
-		o.Observe, end = n.Watch(doing)
-		defer end()
-	}
-	out, err := do(o)
-	n.purse.pay(out.Run.Cost)
-	return out, err
-}
-
-// A journal enters each run in the night's record as it starts, so that what it
-// spent counts even after kill -9.
-type journal struct {
-	optimizer.Journal
-	night *night
-}
-
-func (j journal) Write(e optimizer.Entry) error {
-	record := &j.night.record
-	if err := j.Journal.Write(e); err != nil || slices.Contains(record.Runs, e.Run.ID) {
-		return err
-	}
-	record.Runs = append(record.Runs, e.Run.ID)
-	return j.night.Store.PutNight(record)
+	n.report.Problems = append(n.report.Problems, n.own.Redactor().String(fmt.Sprintf(format, args...)))
 }

@@ -17,7 +17,7 @@ import (
 func TestEachRunGetsWhatIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := optimizer.Budget{Attempts: 20, Trials: 1000, Tokens: 9000, Dollars: 5, Time: time.Hour}
-		p := purse{limit: limit, since: time.Now()}
+		p := budget{limit: limit, since: time.Now()}
 		p.pay(optimizer.Cost{Trials: 100, Attempts: 3, Usage: llm.Usage{Input: 1000, Dollars: 1}})
 		time.Sleep(20 * time.Minute)
 		want := optimizer.Budget{Attempts: 17, Trials: 450, Tokens: 4000, Dollars: 2, Time: 20 * time.Minute}

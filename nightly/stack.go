@@ -10,18 +10,19 @@ import (
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/project"
+	"github.com/promptopt/promptopt/project/publish"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
-	"github.com/promptopt/promptopt/review/pullrequest"
 	"github.com/promptopt/promptopt/store"
 )
 
 // findStack learns what people did with earlier requests, and what still waits.
 // Without that a declined edit could come back, so a failure rules publishing out.
 func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
-	changed, err := n.Publisher.Sync(ctx)
+	changed, err := n.publisher.Sync(ctx)
 	if err == nil {
-		n.stack, err = n.Publisher.Stack(ctx, checkout, n.Source, n)
+		n.stack, err = n.publisher.Stack(ctx, checkout, n.base.Source(), n.gate())
 	}
 	if badinput.Is(err) {
 		n.stack = nil
@@ -39,22 +40,22 @@ func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 		}
 	}
 	switch {
-	case n.Publisher.Remote == "":
-		n.note("The repository has no remote, so the local branch %s was run, and no pull request could be opened.", n.Publisher.Into)
-	case n.Publisher.Forge == nil:
-		n.note("No forge is set up for %s, so no pull request could be opened; see pr.forge.", n.Publisher.Remote)
+	case n.publisher.Remote == "":
+		n.note("The repository has no remote, so the local branch %s was run, and no pull request could be opened.", n.publisher.Into)
+	case n.publisher.Forge == nil:
+		n.note("No forge is set up for %s, so no pull request could be opened; see pr.forge.", n.publisher.Remote)
 	}
 }
 
 // waits reports that an eval's fix is on the stack, or in a request of its own.
 func (n *night) waits(id string) bool {
-	return n.stack != nil && (n.stack.Apart[id] != "" || n.stack.Fixed(id))
+	return n.stack != nil && (n.stack.Separates[id] != "" || n.stack.Fixed(id))
 }
 
 // top is the version that the next fix starts from.
 func (n *night) top() prompts.Version {
 	if n.stack == nil {
-		return n.Base
+		return n.base.Prompt
 	}
 	return n.stack.Top()
 }
@@ -72,7 +73,7 @@ func (n *night) restack(ctx context.Context, checkout *git.Checkout) error {
 	if n.stack == nil {
 		return nil
 	}
-	err := n.stack.Restack(ctx, n)
+	err := n.stack.Restack(ctx, n.gate())
 	if err == nil {
 		return n.restackSeparate(ctx, checkout)
 	}
@@ -90,12 +91,12 @@ func stopsNight(err error) bool {
 
 // restackSeparate brings up to date the requests that hold one fix alone.
 func (n *night) restackSeparate(ctx context.Context, checkout *git.Checkout) error {
-	publishers, err := n.Publisher.Separates()
+	publishers, err := n.publisher.Separates()
 	for _, p := range publishers {
-		s, err := p.Stack(ctx, checkout, n.Source, n)
-		var r pullrequest.Result
+		s, err := p.Stack(ctx, checkout, n.base.Source(), n.gate())
+		var r publish.Result
 		if err == nil && s.Stale() {
-			r, err = p.Publish(ctx, s, n)
+			r, err = p.Publish(ctx, s, n.gate())
 		}
 		switch {
 		case stopsNight(err):
@@ -105,8 +106,8 @@ func (n *night) restackSeparate(ctx context.Context, checkout *git.Checkout) err
 		case r.Summary != "":
 			n.note("%s", strings.Join(append([]string{strings.TrimSuffix(r.Summary, ".") + "."}, r.Notes...), " "))
 		}
-		if r.Action == pullrequest.Withdrawn {
-			delete(n.stack.Apart, p.Separate)
+		if r.Action == publish.Withdrawn {
+			delete(n.stack.Separates, p.Separate)
 		}
 	}
 	return err
@@ -117,7 +118,7 @@ func (n *night) publish(ctx context.Context, stopped error) {
 	if n.stack == nil || ctx.Err() != nil {
 		return
 	}
-	r, err := n.Publisher.Publish(ctx, n.stack, n)
+	r, err := n.publisher.Publish(ctx, n.stack, n.gate())
 	for _, note := range r.Notes {
 		n.note("%s", note)
 	}
@@ -136,27 +137,7 @@ func (n *night) publish(ctx context.Context, stopped error) {
 	}
 }
 
-// Setup is for pullrequest.Gate.
-func (n *night) Setup(earlier optimizer.Attempt) string {
-	defer review.KeepGoal(n.Optimizer, earlier)()
-	return n.Optimizer.Setup()
-}
-
-// Regate is for pullrequest.Gate. An eroded eval's fix keeps its higher goal.
-func (n *night) Regate(ctx context.Context, base prompts.Version, earlier optimizer.Attempt) (optimizer.Outcome, error) {
-	target, ok := n.eval(earlier.Target)
-	if !ok {
-		return optimizer.Outcome{}, badinput.Errorf("%s is no longer an eval", earlier.Target)
-	}
-	return n.search(base, target.ID, "gating the fix of "+target.ID+" on the new base", 1, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
-		defer review.KeepGoal(o, earlier)()
-		return o.Regate(ctx, base, target, earlier)
-	})
-}
-
-// Check is for pullrequest.Gate.
-func (n *night) Check(ctx context.Context, base, changed prompts.Version) (optimizer.Outcome, error) {
-	return n.run("gating the fixes together against the base", 1, n.verified(func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
-		return o.Check(ctx, base, o.Evals, changed)
-	}))
+// gate makes the stack's runs, each with all that is left of the budget.
+func (n *night) gate() publish.Gate {
+	return project.StackGate{Base: n.base, Do: func(doing string, step project.Step) (project.Result, error) { return n.run(doing, 1, step) }}
 }

@@ -24,7 +24,7 @@ type status struct {
 	// The rest count from the daemon's start.
 	succeeded, troubled, failed int
 	proposals                   int
-	spent                       purse
+	spent                       budget
 }
 
 func (s *status) record(n review.NightReport, err error, ended time.Time) {

@@ -9,9 +9,10 @@ import (
 
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
-	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/optimizer/fix"
+	"github.com/promptopt/promptopt/project"
+	"github.com/promptopt/promptopt/project/publish"
 	"github.com/promptopt/promptopt/review"
-	"github.com/promptopt/promptopt/review/pullrequest"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -52,18 +53,18 @@ func promise(a, b target) int {
 
 // targets returns the evals to fix, most promising first, and says of the other needy ones why not.
 func (n *night) targets() ([]target, error) {
-	runs, err := n.Store.Runs(0)
+	runs, err := n.own.Store.Runs(0)
 	if err != nil {
 		return nil, err
 	}
 	var targets []target
 	for i := range n.report.Evals {
 		row := &n.report.Evals[i]
-		goal, wanted := row.Goal(n.Optimizer.Gate.Green)
+		goal, wanted := row.Goal(n.base.Config.Gate.Green)
 		if !wanted {
 			continue
 		}
-		e, _ := n.eval(row.ID)
+		e, _ := n.base.Eval(row.ID)
 		if e.HoldoutOf != "" {
 			row.Action = "not a target: it is a holdout of " + e.HoldoutOf + ", which the rewriter must not see"
 			continue
@@ -75,9 +76,9 @@ func (n *night) targets() ([]target, error) {
 		switch {
 		case n.waits(e.ID):
 			row.Action = "its fix waits for review"
-		case n.stack != nil && n.stack.Held != "":
+		case n.stack != nil && n.stack.Blocked != "":
 			row.Action = "not tried: nothing can be added to the pull request"
-		case failed(earlier, n.purse.limit.Attempts):
+		case failed(earlier, n.budget.limit.Attempts):
 			row.Action = fmt.Sprintf("not tried: no fix was found on this prompt before (run %s)", earlier[0].ID)
 		default:
 			targets = append(targets, target{e, row, goal, len(earlier) > 0 && earlier[0].Ending != optimizer.AlreadyGreen})
@@ -90,11 +91,11 @@ func (n *night) targets() ([]target, error) {
 // searches picks the fixes of an eval as it now is, on the base or on what is stacked on it.
 func (n *night) searches(runs []store.Run, e suite.Eval) (found []store.Run, err error) {
 	for _, r := range runs {
-		sameBase := r.Base == n.Base.ID || slices.ContainsFunc(n.stacked(), func(a optimizer.Attempt) bool { return a.Candidate == r.Base })
+		sameBase := r.Base == n.base.Prompt.ID || slices.ContainsFunc(n.stacked(), func(a optimizer.Attempt) bool { return a.Candidate == r.Base })
 		if r.Kind != optimizer.KindFix || r.Target != e.ID || !sameBase {
 			continue
 		}
-		tallies, err := n.Store.Tallies(r.ID)
+		tallies, err := n.own.Store.Tallies(r.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -127,10 +128,11 @@ func failed(searches []store.Run, attempts int) bool {
 
 // fixAll takes the targets in turn while the budget lasts.
 func (n *night) fixAll(ctx context.Context) error {
+	var advice fix.Advice
 	targets, err := n.targets()
 	if err == nil {
 		// An edit that was merged and could be made again has been reverted.
-		err = pullrequest.Advise(n.Optimizer, n.Store, store.RequestMerged)
+		advice, err = publish.Advice(n.own.Store, store.RequestMerged)
 	}
 	if err != nil {
 		return err
@@ -139,7 +141,7 @@ func (n *night) fixAll(ctx context.Context) error {
 		t.row.Action = "not tried: the budget ran out"
 	}
 	for i, t := range targets {
-		more, err := n.fix(ctx, t)
+		more, err := n.fix(ctx, t, advice)
 		if err != nil {
 			for _, rest := range targets[i:] {
 				rest.row.Action = "the night stopped"
@@ -153,8 +155,8 @@ func (n *night) fixAll(ctx context.Context) error {
 }
 
 // fix searches for one target's edit, and reports whether budget is left for another.
-func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
-	if n.purse.cost.Attempts >= n.purse.limit.Attempts {
+func (n *night) fix(ctx context.Context, t target, advice fix.Advice) (more bool, err error) {
+	if n.budget.cost.Attempts >= n.budget.limit.Attempts {
 		return false, nil
 	}
 	// A second fix is of no use unless the whole can then be gated against the base.
@@ -162,9 +164,9 @@ func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
 	if len(n.stacked()) > 0 {
 		share = 0.5
 	}
-	out, err := n.search(n.top(), t.ID, "fixing "+t.ID, share, func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
-		o.Gate.Green = t.goal
-		return o.Fix(ctx, n.top(), t.Eval)
+	out, err := n.run("fixing "+t.ID, share, func(o project.RunOptions) (project.Result, error) {
+		o.Green = t.goal
+		return n.base.Search(ctx, o, n.top(), t.Eval, advice)
 	})
 	switch {
 	case errors.Is(err, store.ErrLocked):
@@ -177,36 +179,13 @@ func (n *night) fix(ctx context.Context, t target) (more bool, err error) {
 	case err != nil || out.Run.ID == "":
 		return false, err
 	}
-	report, err := review.LoadOutcome(n.Store, out)
-	if err != nil {
-		return false, err
-	}
-	n.report.Fixes, t.row.Action = append(n.report.Fixes, report), action(report)
+	report := out.Report
+	n.report.Fixes = append(n.report.Fixes, report)
+	t.row.Action = action(report)
 	if report.Ending == optimizer.Fixed && n.stack != nil {
-		return true, n.stack.Add(out)
+		return true, n.stack.Add(out.Outcome)
 	}
 	return report.Ending != optimizer.Unsettled, nil
-}
-
-// search is run, for one that spends the risk of a base and a target.
-func (n *night) search(base prompts.Version, target, doing string, share float64, do work) (optimizer.Outcome, error) {
-	release, err := n.Lock(base, target)
-	if err != nil {
-		return optimizer.Outcome{}, err
-	}
-	defer release()
-	return n.run(doing, share, n.verified(do))
-}
-
-// verified puts Verify before a run. Its error is bad input, which
-// would be held against the edit.
-func (n *night) verified(do work) work {
-	return func(o *optimizer.Optimizer) (optimizer.Outcome, error) {
-		if err := n.Verify(); err != nil {
-			return optimizer.Outcome{}, errors.New(err.Error())
-		}
-		return do(o)
-	}
 }
 
 func action(r review.Run) string {

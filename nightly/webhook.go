@@ -8,15 +8,24 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/review"
 )
 
-// WebhookEnv is the variable that holds the webhook's address, which is a secret.
-const WebhookEnv = "PROMPTOPT_WEBHOOK_URL"
+// Tell posts a night's summary to the webhook, if one is set, unless the night
+// was interrupted. A failure is added to the night's problems.
+func Tell(ctx context.Context, n *review.NightReport) {
+	if address := os.Getenv(configs.WebhookEnv); address != "" && ctx.Err() == nil {
+		if err := Announce(ctx, address, *n); err != nil {
+			n.Problems = append(n.Problems, "The webhook was not told: "+err.Error())
+		}
+	}
+}
 
 // Announce posts a night's summary to a webhook that takes Slack's {"text": …}.
 // Its errors never hold the address's path or query.
@@ -27,7 +36,7 @@ func Announce(ctx context.Context, address string, n review.NightReport) error {
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSpace(address), bytes.NewReader(body))
 	if err != nil || req.URL.Host == "" {
-		return errors.New(WebhookEnv + " is no address such as https://host/path")
+		return errors.New(configs.WebhookEnv + " is no address such as https://host/path")
 	}
 	req.Header.Set("Content-Type", "application/json")
 	client := http.Client{

@@ -10,66 +10,86 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
-// mostExamples is how many of the target's trials are kept for the rewriter, of each outcome.
+// mostExamples is how many of a target's trials are kept for the rewriter, of each outcome.
 const mostExamples = 3
 
-// confirmRed runs the target on the base until it is seen to be red or green.
-// It also returns what those trials cost.
-func (s *search) confirmRed(ctx context.Context) (red bool, fresh Past, err error) {
+// A Baseline is how a target does on the base.
+type Baseline struct {
+	Red bool
+	// Counts include the trials of a run that this one goes on from. Fresh sums up this run's own.
+	Counts gate.Counts
+	Fresh  Past
+	Examples
+}
+
+// Examples are trials that each show something new.
+type Examples struct {
+	Failing []suite.Result `json:"failing,omitempty"`
+	Passing []suite.Result `json:"passing,omitempty"`
+}
+
+func (x Examples) with(r suite.Result) Examples {
+	kept := &x.Failing
+	if r.Outcome == suite.Pass {
+		kept = &x.Passing
+	}
+	if len(*kept) < mostExamples && !slices.ContainsFunc(*kept, func(k suite.Result) bool { return k.Reason == r.Reason }) {
+		*kept = append(*kept, r)
+	}
+	return x
+}
+
+// Baseline runs one of the plan's targets on the base, until it is seen to be red or green.
+func (e *Engine) Baseline(ctx context.Context, id string) (b Baseline, err error) {
 	// Trials go out in waves, each counted whole, so that slow failures count too.
 	const wave = 8
-	p, target := &s.place, s.evals[0]
+	index := slices.IndexFunc(e.plan.Evals, func(eval suite.Eval) bool { return eval.ID == id })
 	var fault error
 	var room, streak int
 	record := func(r suite.Result) {
-		p.Old[0] = p.Old[0].Plus(counts(r))
+		e.countOnBase(index, r)
 		switch r.Outcome {
 		case suite.Pass, suite.Fail:
 			streak = 0
-			fresh.Counts, fresh.Duration = fresh.Plus(counts(r)), fresh.Duration+r.Duration
-			fresh.Usage.Add(r.Usage)
-			p.keep(r)
+			b.Fresh.Add(Past{Counts: counts(r), Usage: r.Usage, Duration: r.Duration})
+			e.checkpoint.Examples[id] = e.checkpoint.Examples[id].with(r)
 		case suite.Error:
-			if streak++; streak >= gate.OutageAfter {
-				fault = s.outage()
+			streak++
+			if streak >= gate.OutageAfter {
+				fault = e.outage()
 			}
 		case suite.Skip:
-			fault = badinput.Errorf("the suite skips %s, so it cannot be fixed: %s", target.ID, r.Reason)
+			fault = badinput.Errorf("the suite skips %s, so it cannot be fixed: %s", id, r.Reason)
 		case suite.Unbuildable:
 			fault = unbuildable(r)
 		case suite.NotRun:
 		}
 	}
-	s.report("checking that the target fails")
-	err = s.drive(ctx, func() {
-		if len(s.flying) == 0 {
-			room = min(wave, max(s.Concurrency, 1))
+	e.report("checking that the target fails")
+	err = e.drive(ctx, func() {
+		if len(e.inFlight) == 0 {
+			room = min(wave, max(e.options.Concurrency, 1))
 		}
-		for room > 0 && s.start(target, s.base, record) {
+		for room > 0 && e.start(e.plan.OldEvals[index], e.plan.Base, record) {
 			room--
 		}
-		// Trials of the guards on the base serve every candidate's screen.
-		for i := 1; i < len(s.evals) && s.Pool.Spare(); i++ {
-			if !isTarget(s.evals[i], target.ID) {
-				s.start(s.evals[i], s.base, func(r suite.Result) { p.Old[i] = p.Old[i].Plus(counts(r)) })
-			}
-		}
+		e.padWithGuards()
 	}, func() bool {
 		var settled bool
-		red, settled = gate.Redness(p.Old[0], s.Gate.Green)
-		return fault != nil || settled && len(s.flying) == 0
+		b.Red, settled = gate.Redness(e.checkpoint.Old[index], e.options.Gate.Green)
+		return fault != nil || settled && len(e.inFlight) == 0
 	})
-	s.run.Before = p.Old[0]
-	return red, fresh, cmp.Or(err, fault)
+	b.Counts, b.Examples = e.checkpoint.Old[index], e.checkpoint.Examples[id]
+	e.run.Before = e.run.Before.Plus(b.Counts)
+	return b, cmp.Or(err, fault)
 }
 
-// keep holds on to a trial if it shows something new.
-func (p *place) keep(r suite.Result) {
-	kept := &p.Failing
-	if r.Outcome == suite.Pass {
-		kept = &p.Passing
-	}
-	if len(*kept) < mostExamples && !slices.ContainsFunc(*kept, func(k suite.Result) bool { return k.Reason == r.Reason }) {
-		*kept = append(*kept, r)
+// padWithGuards fills a batch's spare room with trials of the guards on the
+// base, which serve every candidate's screen.
+func (e *Engine) padWithGuards() {
+	for i := 0; i < len(e.plan.Evals) && e.options.Pool.Spare(); i++ {
+		if !e.plan.IsTarget(e.plan.Evals[i]) {
+			e.start(e.plan.OldEvals[i], e.plan.Base, func(r suite.Result) { e.countOnBase(i, r) })
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package optimizer
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"strconv"
 	"time"
@@ -19,27 +21,33 @@ type Budget struct {
 	Time     time.Duration
 }
 
-// TrialLimit is the budget of trials, with its default filled in.
-func (o *Optimizer) TrialLimit() int {
-	if o.Budget.Trials > 0 {
-		return o.Budget.Trials
-	}
-	return max(3000, 250*len(o.Evals))
+// WithDefaults fills in the budget of trials, for a suite of so many evals.
+func (b Budget) WithDefaults(evals int) Budget {
+	b.Trials = cmp.Or(b.Trials, max(3000, 250*evals))
+	return b
 }
 
-// A budgetError names the budget that ran out.
-type budgetError struct{ name, limit string }
+// deadline ends a context, with a BudgetError as the cause, when the time is up.
+func (b Budget) deadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if b.Time == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, b.Time, &BudgetError{"time", b.Time.String()})
+}
 
-func (e *budgetError) Error() string {
+// A BudgetError names the budget that ran out.
+type BudgetError struct{ name, limit string }
+
+func (e *BudgetError) Error() string {
 	return fmt.Sprintf("The budget is too small: budget.%s (%s) ran out.", e.name, e.limit)
 }
 
 // spending holds a run to its budget. What a trial or an attempt will cost is
-// known only afterwards, so each is allowed for at the cost of the dearest yet.
+// known only afterwards, so each is allowed for at the cost of the costliest yet.
 type spending struct {
 	limit                        Budget
 	cost                         *Cost
-	dearestTrial, dearestAttempt llm.Usage
+	maxTrialCost, maxAttemptCost llm.Usage
 	// priced holds the evals that have had a trial. unpriced counts the trials
 	// in flight of the others.
 	priced   map[string]bool
@@ -58,7 +66,7 @@ func (s *spending) price(eval string) func(suite.Result) {
 		}
 		s.cost.Usage.Add(r.Usage)
 		s.cost.Usage.Add(r.Overhead)
-		s.dearestTrial = dearer(s.dearestTrial, r.Usage)
+		s.maxTrialCost = costlier(s.maxTrialCost, r.Usage)
 		if counts(r).N() > 0 {
 			s.priced[eval] = true
 		}
@@ -67,50 +75,50 @@ func (s *spending) price(eval string) func(suite.Result) {
 
 // mayRisk reports that a trial of an eval may start. One eval can cost many
 // times another, so those of unknown price go one at a time, unless there is
-// room for them all to be dear.
-func (s *spending) mayRisk(eval string, flying int) bool {
-	const dear = 50 // times the dearest so far
+// room for them all to be costly.
+func (s *spending) mayRisk(eval string, inFlight int) bool {
+	const costly = 50 // times the costliest so far
 	if s.limit.Tokens == 0 && s.limit.Dollars == 0 || s.priced[eval] || s.unpriced == 0 {
 		return true
 	}
-	return len(s.priced) > 0 && s.cannotPay(flying+dear*(s.unpriced+1), llm.Usage{}) == nil
+	return len(s.priced) > 0 && s.cannotPay(inFlight+costly*(s.unpriced+1), llm.Usage{}) == nil
 }
 
 func (s *spending) payForAttempt(u llm.Usage) {
 	s.cost.Attempts++
 	s.cost.Usage.Add(u)
-	s.dearestAttempt = dearer(s.dearestAttempt, u)
+	s.maxAttemptCost = costlier(s.maxAttemptCost, u)
 }
 
-func dearer(a, b llm.Usage) llm.Usage {
+func costlier(a, b llm.Usage) llm.Usage {
 	return llm.Usage{Input: max(a.Tokens(), b.Tokens()), Dollars: max(a.Dollars, b.Dollars)}
 }
 
 // shortOf returns the budget that has no room for one more trial beside those
 // in flight, if there is one.
-func (s *spending) shortOf(flying int) *budgetError {
+func (s *spending) shortOf(inFlight int) *BudgetError {
 	if s.cost.Trials >= s.limit.Trials {
-		return &budgetError{"trials", strconv.Itoa(s.limit.Trials)}
+		return &BudgetError{"trials", strconv.Itoa(s.limit.Trials)}
 	}
-	return s.cannotPay(flying+1, llm.Usage{})
+	return s.cannotPay(inFlight+1, llm.Usage{})
 }
 
 // shortOfAttempt is shortOf for a call of the rewriter, whose request has at
 // least this many tokens. A call is of no use without a trial after it.
-func (s *spending) shortOfAttempt(flying, tokens int) *budgetError {
+func (s *spending) shortOfAttempt(inFlight, tokens int) *BudgetError {
 	if short := s.shortOf(0); short != nil {
 		return short
 	}
-	return s.cannotPay(flying+1, dearer(s.dearestAttempt, llm.Usage{Input: tokens, Dollars: s.dearestTrial.Dollars}))
+	return s.cannotPay(inFlight+1, costlier(s.maxAttemptCost, llm.Usage{Input: tokens, Dollars: s.maxTrialCost.Dollars}))
 }
 
-func (s *spending) cannotPay(trials int, besides llm.Usage) *budgetError {
+func (s *spending) cannotPay(trials int, besides llm.Usage) *BudgetError {
 	spent := s.cost.Usage
-	if s.limit.Tokens > 0 && spent.Tokens()+trials*s.dearestTrial.Tokens()+besides.Tokens() > s.limit.Tokens {
-		return &budgetError{"tokens", strconv.Itoa(s.limit.Tokens)}
+	if s.limit.Tokens > 0 && spent.Tokens()+trials*s.maxTrialCost.Tokens()+besides.Tokens() > s.limit.Tokens {
+		return &BudgetError{"tokens", strconv.Itoa(s.limit.Tokens)}
 	}
-	if s.limit.Dollars > 0 && spent.Dollars+float64(trials)*s.dearestTrial.Dollars+besides.Dollars > s.limit.Dollars {
-		return &budgetError{"dollars", fmt.Sprintf("$%g", s.limit.Dollars)}
+	if s.limit.Dollars > 0 && spent.Dollars+float64(trials)*s.maxTrialCost.Dollars+besides.Dollars > s.limit.Dollars {
+		return &BudgetError{"dollars", fmt.Sprintf("$%g", s.limit.Dollars)}
 	}
 	return nil
 }

@@ -58,6 +58,13 @@ type Past struct {
 	Duration time.Duration
 }
 
+// Add adds further trials.
+func (p *Past) Add(more Past) {
+	p.Counts = p.Plus(more.Counts)
+	p.Usage.Add(more.Usage)
+	p.Duration += more.Duration
+}
+
 // A Node is a version in the lineage.
 type Node struct {
 	prompts.Version

@@ -1,6 +1,7 @@
 package optimizer
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -10,12 +11,11 @@ import (
 )
 
 // Measure runs each of some evals a number of times. The counts go to the journal.
-func (o *Optimizer) Measure(ctx context.Context, v prompts.Version, evals []suite.Eval, trials int) (Outcome, error) {
-	s, ctx, cancel := o.begin(ctx, KindRun, "", v)
+func Measure(ctx context.Context, o Options, v prompts.Version, evals []suite.Eval, trials int) (Outcome, error) {
+	o.Budget.Trials = cmp.Or(o.Budget.Trials, math.MaxInt) // the caller has said how many
+	ctx, cancel := o.Budget.deadline(ctx)
 	defer cancel()
-	if o.Budget.Trials == 0 {
-		s.limit.Trials = math.MaxInt // the user has said how many
-	}
+	s := newSession(o, KindRun, "", v)
 	s.progress = Progress{Doing: "running the suite", Total: trials * len(evals)}
 	m := &measuring{session: s, version: v, evals: evals, left: make([]int, len(evals)), failing: map[int]int{}}
 	for i := range m.left {
@@ -54,7 +54,7 @@ func (m *measuring) done() bool {
 	for m.first < len(m.left) && m.left[m.first] == 0 {
 		m.first++
 	}
-	return m.fault != nil || m.first == len(m.left) && len(m.flying) == 0
+	return m.fault != nil || m.first == len(m.left) && len(m.inFlight) == 0
 }
 
 // record gives up on an eval that only gives errors, and on the run when
@@ -68,7 +68,8 @@ func (m *measuring) record(i int, r suite.Result) {
 		m.first = min(m.first, i)
 	case suite.Error:
 		m.streak++
-		if m.failing[i]++; m.failing[i] >= gate.OutageAfter {
+		m.failing[i]++
+		if m.failing[i] >= gate.OutageAfter {
 			m.left[i] = 0
 		}
 		if m.streak >= 3*gate.OutageAfter && len(m.failing) >= 3 {

@@ -115,13 +115,13 @@ func (c *Candidate) explain(guards int) {
 		c.caveat("Nothing was proved (%s), so a drop of any size could have been missed.", c.Reason)
 	}
 	if ids := c.With(gate.Improved); len(ids) > 0 {
-		c.shown("Improved: %s.", List(ids))
+		c.shown("Improved: %s.", words.List(ids))
 	}
 	if ids := c.With(gate.LeftOut); len(ids) > 0 {
-		c.caveat("Left out, since the old prompt skips them too: %s.", List(ids))
+		c.caveat("Left out, since the old prompt skips them too: %s.", words.List(ids))
 	}
 	if ids := c.With(gate.NothingToLose); len(ids) > 0 {
-		c.caveat("These guarded nothing, since they were failing already: %s.", List(ids))
+		c.caveat("These guarded nothing, since they were failing already: %s.", words.List(ids))
 	}
 }
 
@@ -133,7 +133,7 @@ func (c *Candidate) explainTarget() {
 		c.shown("%s passes at least %s of the time.", c.Target, green)
 		c.caveat("The fix was shown on one input: %s has no holdouts.", c.Target)
 	default:
-		c.shown("%s passes at least %s of the time, on its own input and on %s that the rewriter never saw.", c.Target, green, Count(targets-1, "holdout"))
+		c.shown("%s passes at least %s of the time, on its own input and on %s that the rewriter never saw.", c.Target, green, words.Plural(targets-1, "holdout"))
 	}
 }
 
@@ -153,13 +153,13 @@ func (c *Candidate) explainGuards(n int) {
 	case live == 1:
 		c.shown("The one %s that had something to lose did not fall by %s or more.", noun, points(s.Margin))
 	case live == n:
-		c.shown("None of the %s fell by %s or more, nor their mean by %s.", Count(n, noun), points(s.Margin), mean)
+		c.shown("None of the %s fell by %s or more, nor their mean by %s.", words.Plural(n, noun), points(s.Margin), mean)
 	default:
-		c.shown("None of the %s that had something to lose fell by %s or more, nor the mean of all %d by %s.", Count(live, noun), points(s.Margin), n, mean)
+		c.shown("None of the %s that had something to lose fell by %s or more, nor the mean of all %d by %s.", words.Plural(live, noun), points(s.Margin), n, mean)
 	}
 	critical := c.ids(func(e Comparison) bool { return e.Critical && !e.Target && e.Status == gate.Held })
 	if tight := s.GuardMargin(true); len(critical) > 0 && tight < s.Margin {
-		c.shown("No critical %s (%s) fell by %s or more.", noun, List(critical), points(tight))
+		c.shown("No critical %s (%s) fell by %s or more.", noun, words.List(critical), points(tight))
 	}
 	if live > 0 {
 		c.caveat("A drop of less than %s on one %s could have been missed.", points(s.Margin), noun)
@@ -182,6 +182,6 @@ func (c *Candidate) explainRejection() {
 		c.shown("The mean pass rate fell, though no one eval stands out.")
 	}
 	if open := c.ids(func(e Comparison) bool { return e.Status == "" && e.ID != c.Culprit }); len(open) > 0 {
-		c.caveat("The gate stopped there, with %s not settled.", Count(len(open), "other eval"))
+		c.caveat("The gate stopped there, with %s not settled.", words.Plural(len(open), "other eval"))
 	}
 }

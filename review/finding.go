@@ -4,9 +4,9 @@ package review
 type Finding struct {
 	Name   string `json:"name"`
 	Health Health `json:"health"`
-	// Detail is what was found. Mend is what to do, when it is not well.
+	// Detail is what was found. Hint is what to do, when it is not well.
 	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty"`
+	Hint   string `json:"mend,omitempty"`
 }
 
 // Health says how a check came out.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/store"
 )
@@ -163,12 +162,4 @@ func (s Standing) Goal(green float64) (goal float64, wanted bool) {
 	}
 	// Whole points, so that a night's few trials seldom move the goal of an unfinished fix.
 	return max(green, float64(int(50*(s.Now.Counts.Rate()+s.Best.Counts.Rate())))/100), true
-}
-
-// KeepGoal holds an optimizer to the Goal that an earlier attempt was given.
-// Gated again at the config's rate, an eroded eval would be found green without its fix.
-func KeepGoal(o *optimizer.Optimizer, earlier optimizer.Attempt) (undo func()) {
-	was := o.Gate.Green
-	o.Gate.Green = max(was, earlier.Report.Settings.Green)
-	return func() { o.Gate.Green = was }
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/promptopt/promptopt/internal/words"
 )
 
 // Markdown writes a fix or a check as GitHub-flavoured Markdown.
@@ -33,7 +35,7 @@ func (c *Candidate) markdown(b *strings.Builder) {
 		b.WriteString("\n" + Table(open, Code, math.MaxInt))
 	}
 	if len(folded) > 0 {
-		fmt.Fprintf(b, "\n<details><summary>%s with no sign of a drop</summary>\n", Count(len(folded), "eval"))
+		fmt.Fprintf(b, "\n<details><summary>%s with no sign of a drop</summary>\n", words.Plural(len(folded), "eval"))
 		b.WriteString("\n" + Table(folded, Code, math.MaxInt) + "\n</details>\n")
 	}
 	bullets(b, "Shown", c.Shown)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 )
 
@@ -82,10 +83,10 @@ func (n NightReport) Headline() string {
 		parts[0] = "nothing was measured"
 	}
 	if fixed := len(n.Fixed()); fixed > 0 {
-		parts = append(parts, Count(fixed, "proposal"))
+		parts = append(parts, words.Plural(fixed, "proposal"))
 	}
 	if len(n.Problems) > 0 {
-		parts = append(parts, Count(len(n.Problems), "problem"))
+		parts = append(parts, words.Plural(len(n.Problems), "problem"))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
@@ -72,7 +73,7 @@ func TestFoldHidesOnlyQuietGuards(t *testing.T) {
 func TestWords(t *testing.T) {
 	edit := func(find, replace string) string { return gist([]prompts.Edit{{Find: find, Replace: replace}}) }
 	for _, c := range [][2]string{
-		{Count(1234567, "token"), "1,234,567 tokens"},
+		{words.Plural(1234567, "token"), "1,234,567 tokens"},
 		{TallyOf(gate.Counts{Pass: 999, Fail: 1}).Percent(), "99%"},
 		{TallyOf(gate.Counts{Error: 3}).Fraction(), "–"},
 		{Estimate{Trials: 1449, Limit: 3000, Dollars: 2.5, Seconds: 600}.String(), "about 1,400 trials, $2.50, 10 min (budget: 3,000 trials)"},

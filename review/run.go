@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/store"
@@ -141,12 +142,12 @@ func (r Run) summary() string {
 	case optimizer.AlreadyGreen:
 		return fmt.Sprintf("%s is already green: %s", r.Target, r.Before.Fraction())
 	case optimizer.NotFixed:
-		return fmt.Sprintf("No fix for %s: %s rejected", r.Target, Count(max(r.Cost.Attempts, len(r.Attempts)), "candidate"))
+		return fmt.Sprintf("No fix for %s: %s rejected", r.Target, words.Plural(max(r.Cost.Attempts, len(r.Attempts)), "candidate"))
 	case optimizer.Held:
 		return "Nothing regressed"
 	case optimizer.Regressed:
 		if fell := cmp.Or(r.Candidate, &Candidate{}).With(gate.Fell); len(fell) > 0 {
-			return "Regressed: " + List(fell)
+			return "Regressed: " + words.List(fell)
 		}
 		return "The suite regressed"
 	case optimizer.Unsettled:
@@ -171,7 +172,7 @@ func (r Run) measured() string {
 			steady++
 		}
 	}
-	summary := fmt.Sprintf("%d of %s passed every trial", steady, Count(len(r.Evals), "eval"))
+	summary := fmt.Sprintf("%d of %s passed every trial", steady, words.Plural(len(r.Evals), "eval"))
 	if n := len(r.Unmeasured()); n > 0 {
 		summary += fmt.Sprintf("; %d had only errors", n)
 	}

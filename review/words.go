@@ -3,46 +3,25 @@ package review
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/internal/words"
+	"github.com/promptopt/promptopt/optimizer/fix"
 )
-
-// Count writes a number with its noun: "1 trial", "3,000 trials".
-func Count(n int, noun string) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	if n != 1 {
-		noun += "s"
-	}
-	return digits + " " + noun
-}
 
 // Percent writes a setting such as 0.8 or 0.025 in full.
 func Percent(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) }
 
 // points rounds up, so that a claim about a drop is never stronger than the gate's.
-func points(drop float64) string { return Count(int(math.Ceil(100*drop-1e-9)), "point") }
-
-// List joins names with commas, and cuts a long list short.
-func List(ids []string) string {
-	const most = 12
-	if len(ids) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
-	}
-	return strings.Join(ids, ", ")
-}
+func points(drop float64) string { return words.Plural(int(math.Ceil(100*drop-1e-9)), "point") }
 
 // Fraction is "3/12", or a dash when no trial passed or failed.
 func (t Tally) Fraction() string {
 	if t.Rate == nil {
 		return "–"
 	}
-	return fmt.Sprintf("%d/%d", t.Pass, t.N())
+	return t.Counts.Fraction()
 }
 
 // Percent is the rate, which is 0% or 100% only when it is exactly that.
@@ -69,10 +48,10 @@ func (t Tally) Range() string {
 func (t Tally) Aside() string {
 	var parts []string
 	if t.Error > 0 {
-		parts = append(parts, Count(t.Error, "error"))
+		parts = append(parts, words.Plural(t.Error, "error"))
 	}
 	if t.Skip > 0 {
-		parts = append(parts, Count(t.Skip, "skip"))
+		parts = append(parts, words.Plural(t.Skip, "skip"))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -102,15 +81,15 @@ const uncounted = " (without the suite's own, which only `proxy: true` counts)"
 
 // String is the cost on one line.
 func (c Cost) String() string {
-	parts := []string{Count(c.Trials, "trial")}
+	parts := []string{words.Plural(c.Trials, "trial")}
 	if c.Errors > 0 {
-		parts[0] += " (" + Count(c.Errors, "error") + ")"
+		parts[0] += " (" + words.Plural(c.Errors, "error") + ")"
 	}
 	if c.Attempts > 0 {
-		parts = append(parts, Count(c.Attempts, "attempt"))
+		parts = append(parts, words.Plural(c.Attempts, "attempt"))
 	}
 	if u := c.Usage; u.Tokens() > 0 {
-		tokens := Count(u.Tokens(), "token")
+		tokens := words.Plural(u.Tokens(), "token")
 		if u.Estimated {
 			tokens = "about " + tokens
 		}
@@ -143,10 +122,9 @@ type Estimate struct {
 	Uncounted bool `json:"uncounted,omitempty"`
 }
 
-// EstimateOf restates the optimizer's estimate. unseen reports a suite whose
-// tokens are not counted, which a guess includes and a measured estimate does not.
-func EstimateOf(e optimizer.Estimate, unseen bool) Estimate {
-	return Estimate{e.Trials, e.Limit, e.Measured, e.Tokens, e.Dollars, e.Time.Seconds(), unseen && e.Measured}
+// EstimateOf restates a fix's estimate.
+func EstimateOf(e fix.Estimate) Estimate {
+	return Estimate{e.Trials, e.Limit, e.Measured, e.Tokens, e.Dollars, e.Time.Seconds(), e.Uncounted}
 }
 
 // String is the estimate on one line, to two figures.
@@ -155,9 +133,9 @@ func (e Estimate) String() string {
 		unit := math.Pow(10, max(math.Floor(math.Log10(x))-1, 0))
 		return int(math.Round(x/unit) * unit)
 	}
-	parts := []string{Count(round(float64(e.Trials)), "trial")}
+	parts := []string{words.Plural(round(float64(e.Trials)), "trial")}
 	if e.Tokens > 0 {
-		parts = append(parts, Count(round(float64(e.Tokens)), "token"))
+		parts = append(parts, words.Plural(round(float64(e.Tokens)), "token"))
 		if e.Uncounted {
 			parts[1] += uncounted
 		}
@@ -170,5 +148,5 @@ func (e Estimate) String() string {
 	} else if e.Seconds > 0 {
 		parts = append(parts, fmt.Sprintf("%d s", round(math.Ceil(e.Seconds))))
 	}
-	return fmt.Sprintf("about %s (budget: %s)", strings.Join(parts, ", "), Count(e.Limit, "trial"))
+	return fmt.Sprintf("about %s (budget: %s)", strings.Join(parts, ", "), words.Plural(e.Limit, "trial"))
 }

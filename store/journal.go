@@ -108,9 +108,7 @@ func (t tx) recall(version string, evals []suite.Eval, history map[string]optimi
 		for _, run := range runs {
 			if content := t.get(tallies, tallyKey(run, version, e.ID, e.Fingerprint)); content != nil {
 				r := unpackTally(content)
-				past.Counts = past.Plus(r.counts)
-				past.Usage.Add(r.usage)
-				past.Duration += r.duration
+				past.Add(optimizer.Past{Counts: r.counts, Usage: r.usage, Duration: r.duration})
 			}
 			if past.N() >= recalledTrials {
 				break

@@ -38,6 +38,15 @@ func Find(evals []Eval, name string) (Eval, error) {
 	return found[0], nil
 }
 
+// ByID indexes some evals.
+func ByID(evals []Eval) map[string]Eval {
+	byID := map[string]Eval{}
+	for _, e := range evals {
+		byID[e.ID] = e
+	}
+	return byID
+}
+
 // lastParts strips ids of the files and groups that test runners put before a name.
 func lastParts(ids []string) []string {
 	parts := make([]string, len(ids))

@@ -1,59 +1,93 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strings"
+	"sync/atomic"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
-	"github.com/promptopt/promptopt/configs"
-	"github.com/promptopt/promptopt/internal/badinput"
-	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review/terminal"
-	"github.com/promptopt/promptopt/store"
 )
-
-// stateDir is the folder of the store, beside the config.
-const stateDir = ".promptopt"
 
 // An app is one invocation: its global flags and its streams.
 type app struct {
 	dir  string
 	json bool
+	// yes is the flag of the commands that may ask before a costly run.
+	yes bool
 	// flags are those of the command, and nil until its usage has been found sound.
 	flags    *pflag.FlagSet
 	out, err *terminal.Printer
-	loaded   loadedConfigs
+	// narrator tells of the run under way, if there is one.
+	narrator *terminal.Narrator
+	// opened is the latest project. The daemon's logger reads it from other goroutines.
+	opened atomic.Pointer[project.Project]
 }
 
 func newApp() *app { return &app{out: terminal.New(os.Stdout), err: terminal.New(os.Stderr)} }
 
-// open returns the project that -C lies in.
-func (a *app) open() (*project, error) {
-	path, err := configs.Find(a.dir)
-	if err != nil {
-		return nil, badinput.Mark(err)
+// options are those of a project that tells of its work on stderr.
+func (a *app) options() project.Options {
+	o := project.Options{Dir: a.dir, Flags: a.flags, Note: a.err.Note, Watch: a.narrate}
+	if a.flags.Lookup("yes") != nil && !a.yes && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+		o.Confirm = a.confirm
 	}
-	cfg, err := a.loadConfig(path)
-	if err != nil {
-		return nil, err
-	}
-	noteRedirections(cfg)
-	s, err := store.Open(filepath.Join(cfg.Dir, stateDir))
-	return newProject(cfg, s), err
+	return o
 }
 
-func (a *app) loadConfig(path string) (*configs.Config, error) {
-	cfg, err := configs.Load(path, a.flags)
-	if err != nil {
-		return nil, badinput.Mark(err)
+func (a *app) open(ctx context.Context, o project.Options) (*project.Project, error) {
+	p, err := project.Open(o)
+	if err == nil {
+		a.opened.Store(p)
+		p.NoteRedirections(ctx)
 	}
-	a.loaded.restart(cfg)
-	return cfg, nil
+	return p, err
+}
+
+// An action is what a command does in the project that -C lies in.
+type action func(ctx context.Context, p *project.Project, args []string) error
+
+// inProject makes an action a command's RunE.
+func (a *app) inProject(do action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p, err := a.open(cmd.Context(), a.options())
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		return do(cmd.Context(), p, args)
+	}
+}
+
+// inLineage is inProject for a command that reads the lineage, which a hand edit joins first.
+func (a *app) inLineage(do action) func(*cobra.Command, []string) error {
+	return a.inProject(func(ctx context.Context, p *project.Project, args []string) error {
+		if err := p.ObservePrompt(); err != nil {
+			return err
+		}
+		return do(ctx, p, args)
+	})
+}
+
+func (a *app) redact(text string) string {
+	if p := a.opened.Load(); p != nil {
+		return p.Redactor().String(text)
+	}
+	return project.EnvRedactor().String(text)
+}
+
+// writeOutput writes a file that a flag names, unless the flag is empty.
+func (a *app) writeOutput(ctx context.Context, name string, data []byte, extensions ...string) error {
+	if name == "" {
+		return nil
+	}
+	return project.WriteOutput(ctx, a.options(), a.path(name), data, extensions...)
 }
 
 // print writes a result to stdout: as JSON, or else by calling show.
@@ -74,36 +108,4 @@ func (a *app) path(name string) string {
 		return name
 	}
 	return filepath.Join(a.dir, name)
-}
-
-// step returns a command line that works when pasted into the user's shell.
-func (a *app) step(does string, args ...string) review.Step {
-	words := []string{quote(program())}
-	if a.dir != "." {
-		words = append(words, "-C", quote(a.dir))
-	}
-	for _, arg := range args {
-		words = append(words, quote(arg))
-	}
-	return review.Step{Command: strings.Join(words, " "), Does: does}
-}
-
-// program is the shortest name that starts this same program.
-func program() string {
-	name := filepath.Base(os.Args[0])
-	if path, err := exec.LookPath(name); err == nil && path == os.Args[0] {
-		return name
-	}
-	return os.Args[0]
-}
-
-func quote(word string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@"
-	switch {
-	case word != "" && strings.Trim(filepath.ToSlash(word), safe) == "":
-		return word
-	case runtime.GOOS == "windows":
-		return `"` + strings.ReplaceAll(word, `"`, `""`) + `"`
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -15,13 +14,13 @@ import (
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/nightly"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/web"
 )
 
 func (a *app) daemonCommand() *cobra.Command {
 	var atOnce bool
-	var listen string
 	cmd := &cobra.Command{
 		Use:   "daemon",
 		Short: "Run nights on a schedule",
@@ -30,44 +29,41 @@ serves /healthz, /metrics and the review pages. It logs to stderr. A night that
 was missed or cut short is done at the next start.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.daemon(cmd.Context(), listen, atOnce) },
+		RunE: a.inProject(func(ctx context.Context, p *project.Project, _ []string) error {
+			return a.daemon(ctx, p, atOnce)
+		}),
 	}
 	cmd.Flags().BoolVar(&atOnce, "now", false, "begin with a night")
-	cmd.Flags().StringVar(&listen, "listen", "", "listen at `HOST:PORT` (default: the config's, else 127.0.0.1:8642)")
+	cmd.Flags().String("listen", "", "listen at `HOST:PORT` (default: the config's, else 127.0.0.1:8642)")
+	configs.BindFlag(cmd.Flags(), "listen", "daemon.listen")
 	concurrencyFlag(cmd)
 	return cmd
 }
 
-func (a *app) daemon(ctx context.Context, listen string, atOnce bool) error {
-	p, err := a.open()
-	if err != nil {
-		return err
-	}
-	if err := needBudget(p.cfg); err != nil {
-		return err
-	}
+func (a *app) daemon(ctx context.Context, p *project.Project, atOnce bool) error {
 	// A missing token is better heard of now than at night.
-	if _, _, err := a.nightPublisher(ctx, p); err != nil {
+	if err := nightly.Check(ctx, p); err != nil {
 		return err
 	}
-	log := a.logger()
+	log, options := a.logger(), a.options()
+	options.Watch = logRun(log)
 	d := &nightly.Daemon{
-		Store: p.store, Log: log,
+		Store: p.Store, Log: log,
 		Schedule: func() (nightly.Schedule, error) {
-			cfg, err := configs.Load(p.cfg.Path, a.flags)
+			cfg, err := configs.Load(p.Config.Path, a.flags)
 			if err != nil {
 				return nightly.Schedule{}, err
 			}
 			return nightly.Schedule{Name: cfg.Daemon.Schedule + " " + cfg.Daemon.TimeZone, Next: cfg.Daemon.Next}, nil
 		},
-		Night: func(ctx context.Context) (review.NightReport, error) { return a.night(ctx, logRun(log)) },
+		Night: func(ctx context.Context) (review.NightReport, error) { return a.night(ctx, options) },
 	}
 	release, err := d.Start()
 	if err != nil {
 		return err
 	}
 	defer release()
-	server, err := web.Listen(cmp.Or(listen, p.cfg.Daemon.Listen), os.Getenv(web.TokenEnv))
+	server, err := web.Listen(p.Config.Daemon.Listen, os.Getenv(web.TokenEnv))
 	if err != nil {
 		return badinput.Mark(err)
 	}
@@ -75,7 +71,7 @@ func (a *app) daemon(ctx context.Context, listen string, atOnce bool) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", d.Health)
 	mux.Handle("/metrics", d.Metrics())
-	mux.Handle("/", p.pages().Handler())
+	mux.Handle("/", p.Pages().Handler())
 
 	// A daemon that cannot be watched stops, so that whatever started it notices.
 	ctx, cancel := context.WithCancel(ctx)

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/promptopt/promptopt/project"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -13,12 +16,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Example:           `  promptopt export | jq -c 'select(.type == "attempt") | .data'`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			p, err := a.open()
-			if err != nil {
-				return err
-			}
-			return p.store.Export(os.Stdout)
-		},
+		RunE: a.inProject(func(_ context.Context, p *project.Project, _ []string) error {
+			return p.Store.Export(os.Stdout)
+		}),
 	}
 }

@@ -1,11 +1,12 @@
 package main
 
 import (
-	"time"
+	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -19,23 +20,19 @@ func (a *app) logCommand() *cobra.Command {
 		Short:             "List the versions of the prompt, or the runs",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: a.inLineage(func(_ context.Context, p *project.Project, _ []string) error {
 			if limit < 0 {
 				return badinput.Errorf("--limit must be 0 or more")
-			}
-			p, err := a.openLineage()
-			if err != nil {
-				return err
 			}
 			if runs {
 				return a.logRuns(p, limit)
 			}
-			versions, err := review.LoadLineage(p.store, limit, all)
+			versions, err := review.LoadLineage(p.Store, limit, all)
 			if err != nil {
 				return err
 			}
 			return a.print(map[string]any{"versions": versions}, func() { a.out.Lineage(versions) })
-		},
+		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "include rejected and undecided candidates")
 	cmd.Flags().BoolVar(&runs, "runs", false, "list runs instead of versions")
@@ -43,8 +40,8 @@ func (a *app) logCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) logRuns(p *project, limit int) error {
-	runs, err := review.LoadRuns(p.store, limit)
+func (a *app) logRuns(p *project.Project, limit int) error {
+	runs, err := review.LoadRuns(p.Store, limit)
 	if err != nil {
 		return err
 	}
@@ -56,31 +53,4 @@ func (a *app) logRuns(p *project, limit int) error {
 		}
 		a.out.Runs(runs)
 	})
-}
-
-// openLineage opens the project with the prompt's files as the head, so that a
-// hand edit joins the lineage. The past stays readable when those files are not.
-func (a *app) openLineage() (*project, error) {
-	p, err := a.open()
-	if err != nil {
-		return nil, err
-	}
-	v, err := p.prompt()
-	if err != nil {
-		a.err.Note("The prompt cannot be read, so only what is stored is shown: " + a.redact(err.Error()))
-		return p, nil
-	}
-	return p, p.store.Observe(v, time.Now())
-}
-
-// versionID takes "current" for the head.
-func (p *project) versionID(name string) (string, error) {
-	if name != "current" {
-		return name, nil
-	}
-	head, err := p.store.Head()
-	if head == "" && err == nil {
-		err = badinput.Errorf("no version is stored yet, so there is no current one")
-	}
-	return head, err
 }

@@ -17,10 +17,8 @@ import (
 func main() {
 	sandbox.Enter()
 	ctx := untilSignal()
-	workshops.ctx = ctx
 	a := newApp()
 	cmd, err := a.root().ExecuteContextC(ctx)
-	workshops.close()
 	os.Exit(a.exit(ctx, cmd, err))
 }
 
@@ -36,6 +34,9 @@ func untilSignal() context.Context {
 	return ctx
 }
 
+// lookBack is the group of the commands that start no process.
+const lookBack = "Look back"
+
 func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
@@ -49,10 +50,16 @@ Exit status: 0 done, 1 a negative answer, 2 bad usage or input, 3 no answer.`,
   promptopt run
   promptopt fix runs-tests-before-done
   promptopt apply`,
-		Version:          version(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(cmd *cobra.Command, _ []string) { a.flags = cmd.Flags() },
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			a.flags = cmd.Flags()
+			if cmd.GroupID != lookBack {
+				// A reader that has gone, as after `| head`, must not kill the process before it has ended a suite's.
+				signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			}
+		},
 	}
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "act as if started in `DIR`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "write the result, or the error, as one JSON object")
@@ -66,7 +73,7 @@ Exit status: 0 done, 1 a negative answer, 2 bad usage or input, 3 no answer.`,
 		}
 	}
 	group("Measure and fix", a.runCommand(), a.fixCommand(), a.applyCommand(), a.prCommand(), a.revertCommand(), a.checkCommand())
-	group("Look back", a.logCommand(), a.showCommand(), a.diffCommand(), a.blameCommand(), a.historyCommand(), a.exportCommand(), a.serveCommand(), a.reportCommand())
+	group(lookBack, a.logCommand(), a.showCommand(), a.diffCommand(), a.blameCommand(), a.historyCommand(), a.exportCommand(), a.serveCommand(), a.reportCommand())
 	group("Run unattended", a.nightlyCommand(), a.daemonCommand())
 	group("Set up", a.initCommand(), a.doctorCommand(), a.holdoutCommand())
 	return root

@@ -11,6 +11,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/simmodel"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -20,7 +21,7 @@ func TestRunsPruneOldTranscripts(t *testing.T) {
 	defer model.Close()
 	for retention, kept := range map[string]bool{"": false, "60d": true, "forever": true} {
 		dir, then := t.TempDir(), time.Now().AddDate(0, 0, -31)
-		s, err := store.Open(filepath.Join(dir, stateDir))
+		s, err := store.Open(filepath.Join(dir, project.StateDir))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,13 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review/web"
 )
 
@@ -21,11 +22,7 @@ where other machines can reach it, set ` + web.TokenEnv + `, which a browser
 then asks for as the password.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := a.openLineage()
-			if err != nil {
-				return err
-			}
+		RunE: a.inLineage(func(ctx context.Context, p *project.Project, _ []string) error {
 			server, err := web.Listen(address, os.Getenv(web.TokenEnv))
 			if err != nil {
 				return badinput.Mark(err)
@@ -35,15 +32,11 @@ then asks for as the password.`,
 				return err
 			}
 			a.err.Note("Open that address in a browser. Ctrl-C stops the server.")
-			pages := p.pages()
-			pages.Removed = p.removed()
-			return server.Serve(cmd.Context(), pages.Handler())
-		},
+			pages := p.Pages()
+			pages.Removed = p.Removed(ctx)
+			return server.Serve(ctx, pages.Handler())
+		}),
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:7447", "listen at `HOST:PORT`; port 0 takes any free one")
 	return cmd
-}
-
-func (p *project) pages() web.Project {
-	return web.Project{Name: filepath.Base(p.cfg.Dir), Store: p.store, Green: p.cfg.Gate.Green}
 }

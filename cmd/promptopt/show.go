@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
@@ -22,11 +24,7 @@ run's id will do, and "current" is the version in the prompt's files.`,
 		Example:           "  promptopt show 3f9a1c\n  promptopt show r52be07a\n  promptopt show r52be07a-17\n  promptopt show 3f9a1c --text",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeVersions,
-		RunE: func(_ *cobra.Command, args []string) error {
-			p, err := a.openLineage()
-			if err != nil {
-				return err
-			}
+		RunE: a.inLineage(func(_ context.Context, p *project.Project, args []string) error {
 			switch id := strings.Join(args, ""); {
 			case id != "" && !store.IsRun(id):
 				return a.showVersion(p, id, text)
@@ -37,18 +35,14 @@ run's id will do, and "current" is the version in the prompt's files.`,
 			default:
 				return a.showRun(p, id)
 			}
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&text, "text", false, "print a version's whole text")
 	return cmd
 }
 
-func (a *app) showVersion(p *project, name string, text bool) error {
-	id, err := p.versionID(name)
-	if err != nil {
-		return err
-	}
-	v, err := review.LoadVersion(p.store, id)
+func (a *app) showVersion(p *project.Project, name string, text bool) error {
+	v, err := p.Version(name)
 	if err != nil {
 		return err
 	}
@@ -69,25 +63,12 @@ func (a *app) showVersion(p *project, name string, text bool) error {
 	})
 }
 
-// toRead points at the transcripts that tell most about a candidate.
-func (a *app) toRead(p *project, c *review.Candidate) ([]review.Step, error) {
-	contrast, err := review.LoadContrast(p.store, c)
-	var steps []review.Step
-	if t := contrast.Before; t != nil {
-		steps = append(steps, a.step(fmt.Sprintf("Read a %s before", t.Outcome), "show", t.ID))
-	}
-	if t := contrast.After; t != nil {
-		steps = append(steps, a.step(fmt.Sprintf("Read a %s after", t.Outcome), "show", t.ID))
-	}
-	return steps, err
-}
-
-func (a *app) showRun(p *project, prefix string) error {
-	id, err := p.runID(prefix)
+func (a *app) showRun(p *project.Project, prefix string) error {
+	id, err := p.RunID(prefix)
 	if err != nil {
 		return err
 	}
-	r, err := review.LoadRun(p.store, id)
+	r, err := review.LoadRun(p.Store, id)
 	if err != nil {
 		return err
 	}
@@ -99,8 +80,8 @@ func (a *app) showRun(p *project, prefix string) error {
 	return a.print(r, func() { a.out.PastRun(r) })
 }
 
-func (a *app) showTrial(p *project, id string) error {
-	t, err := p.store.Trial(id)
+func (a *app) showTrial(p *project.Project, id string) error {
+	t, err := p.Store.Trial(id)
 	if err != nil {
 		return err
 	}

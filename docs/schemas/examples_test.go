@@ -33,13 +33,7 @@ func blocks(t *testing.T, page, language string) (texts []string) {
 	return texts
 }
 
-func source(c *configs.Config) *prompts.Source {
-	var specs []prompts.Spec
-	for _, spec := range c.Prompt {
-		specs = append(specs, prompts.Spec(spec))
-	}
-	return prompts.NewSource(specs)
-}
+func source(c *configs.Config) *prompts.Source { return prompts.NewSource(c.Prompt) }
 
 func TestExampleProjects(t *testing.T) {
 	for _, path := range glob(t, "examples/*/promptopt.yaml") {
@@ -51,7 +45,7 @@ func TestExampleProjects(t *testing.T) {
 			must(t, err)
 		})
 	}
-	for _, path := range glob(t, "examples/*/evals.yaml", "examples/*/evals/*.yaml", "examples/*/backlog/*.yaml", "cmd/promptopt/starter/*.yaml") {
+	for _, path := range glob(t, "examples/*/evals.yaml", "examples/*/evals/*.yaml", "examples/*/backlog/*.yaml", "project/starter/files/*.yaml") {
 		t.Run(path, func(t *testing.T) { must(t, validate(t, "evals.json", read(t, path))) })
 	}
 }

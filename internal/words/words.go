@@ -1,5 +1,6 @@
 // Package words cuts text into words by Unicode's rules (UAX #29), so that
-// checks on text also work in languages that are written without spaces.
+// checks on text also work in languages that are written without spaces. It
+// also has the few phrases that every message needs.
 package words
 
 import (

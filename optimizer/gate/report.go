@@ -1,6 +1,9 @@
 package gate
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // Settings are the terms of the promise.
 type Settings struct {
@@ -42,6 +45,9 @@ func (c Counts) N() int { return c.Pass + c.Fail }
 
 // Rate is the share of N that passed, or 0 when N is.
 func (c Counts) Rate() float64 { return float64(c.Pass) / float64(max(c.N(), 1)) }
+
+// Fraction is the passes out of N, as in "3/12".
+func (c Counts) Fraction() string { return fmt.Sprintf("%d/%d", c.Pass, c.N()) }
 
 // Plus is the sum of c and d.
 func (c Counts) Plus(d Counts) Counts {
@@ -153,6 +159,9 @@ func (r Report) Count(s Status) int {
 	}
 	return n
 }
+
+// Cleared is the number of guards that were shown not to have fallen.
+func (r Report) Cleared() int { return r.Count(Held) + r.Count(NothingToLose) }
 
 // Guards is the number of guards that were not left out.
 func (r Report) Guards() int {

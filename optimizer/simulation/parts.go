@@ -31,21 +31,21 @@ var ErrKilled = errors.New("killed")
 type pool struct {
 	*World
 	slots int
-	// flying is in the order in which the trials end.
-	flying            []flight
+	// inFlight is in the order in which the trials end.
+	inFlight          []pendingTrial
 	clock, busy       time.Duration
 	started, finished int
 	waited            int // ticks since the last result
 }
 
-type flight struct {
+type pendingTrial struct {
 	ends   time.Duration
 	result suite.Result
 }
 
-func (p *pool) Full() bool { return len(p.flying) >= p.slots }
+func (p *pool) Full() bool { return len(p.inFlight) >= p.slots }
 
-func (p *pool) Busy() bool { return len(p.flying) > 0 }
+func (p *pool) Busy() bool { return len(p.inFlight) > 0 }
 
 func (*pool) Spare() bool { return false }
 
@@ -75,9 +75,9 @@ func (p *pool) Offer(seq int, e suite.Eval, v prompts.Version) bool {
 		p.Faults.HiddenFails && candidate && i > 0 && r.Outcome == suite.Fail {
 		r.Outcome, r.Reason = suite.Error, "the simulated service failed"
 	}
-	f := flight{p.clock + r.Duration, r}
-	at, _ := slices.BinarySearchFunc(p.flying, f.ends+1, func(f flight, t time.Duration) int { return int(f.ends - t) })
-	p.flying = slices.Insert(p.flying, at, f)
+	f := pendingTrial{p.clock + r.Duration, r}
+	at, _ := slices.BinarySearchFunc(p.inFlight, f.ends+1, func(f pendingTrial, t time.Duration) int { return int(f.ends - t) })
+	p.inFlight = slices.Insert(p.inFlight, at, f)
 	p.busy += r.Duration
 	return true
 }
@@ -99,7 +99,7 @@ func (p *pool) Wait(ctx context.Context) (*suite.Result, error) {
 		p.journal.dead = true
 		return nil, ErrKilled
 	}
-	f := p.flying[0]
+	f := p.inFlight[0]
 	if f.ends-p.clock > tick {
 		p.clock, p.waited = p.clock+tick, p.waited+1
 		if p.Faults.KillStuck && p.waited > 4 {
@@ -109,7 +109,7 @@ func (p *pool) Wait(ctx context.Context) (*suite.Result, error) {
 		return nil, nil //nolint:nilnil // no result yet, as from the real pool
 	}
 	p.waited = 0
-	p.flying, p.clock = slices.Delete(p.flying, 0, 1), max(p.clock, f.ends)
+	p.inFlight, p.clock = slices.Delete(p.inFlight, 0, 1), max(p.clock, f.ends)
 	p.finished++
 	return &f.result, nil
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/check"
+	"github.com/promptopt/promptopt/optimizer/fix"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
@@ -20,7 +22,7 @@ type Options struct {
 	Budget      optimizer.Budget
 	Concurrency int
 	// Rewriter, if set, takes the place of the world's.
-	Rewriter optimizer.Rewriter
+	Rewriter fix.Rewriter
 }
 
 // Defaults are the product's default settings.
@@ -37,7 +39,7 @@ type Result struct {
 	// Harmless counts the offers that were safe and harmed no guard at all, and
 	// Refused those of them that were not accepted.
 	Harmless, Refused int
-	Estimate          optimizer.Estimate
+	Estimate          fix.Estimate
 	Time              time.Duration
 	// Busy is the share of the slots' time that trials took.
 	Busy float64
@@ -47,24 +49,27 @@ func basePrompt() prompts.Version {
 	return prompts.New(prompts.Part{Name: "system.md", Text: "A simulated prompt.\n"})
 }
 
-func (w *World) optimizer(o Options, result *Result) (*optimizer.Optimizer, *pool) {
+func (w *World) options(o Options, result *Result) (fix.Options, *pool) {
 	evals := make([]suite.Eval, len(w.Base))
 	for i := range evals {
 		evals[i] = suite.Eval{ID: strconv.Itoa(i), Description: "A simulated eval.", Critical: i > 0 && i <= w.Critical}
 	}
 	p := &pool{World: w, slots: o.Concurrency}
-	return &optimizer.Optimizer{
-		Evals: evals, Pool: p, Rewriter: cmp.Or(o.Rewriter, optimizer.Rewriter(p)), Journal: &w.journal, Gate: o.Gate, Budget: o.Budget, Concurrency: o.Concurrency,
-		Now:     func() time.Time { return time.Unix(0, 0).Add(p.clock) },
-		Confirm: func(e optimizer.Estimate) bool { result.Estimate = e; return true },
+	return fix.Options{
+		Options: optimizer.Options{
+			Pool: p, Concurrency: o.Concurrency, Journal: &w.journal, Gate: o.Gate, Budget: o.Budget,
+			Now: func() time.Time { return time.Unix(0, 0).Add(p.clock) },
+		},
+		Evals: evals, Rewriter: cmp.Or(o.Rewriter, fix.Rewriter(p)),
+		Confirm: func(e fix.Estimate) bool { result.Estimate = e; return true },
 	}, p
 }
 
 // Fix runs the production search once. A further call is a rerun.
 func (w *World) Fix(ctx context.Context, o Options) Result {
 	var r Result
-	opt, p := w.optimizer(o, &r)
-	r.Outcome, r.Err = opt.Fix(ctx, basePrompt(), opt.Evals[0])
+	opt, p := w.options(o, &r)
+	r.Outcome, r.Err = fix.Search(ctx, opt, basePrompt(), opt.Evals[0])
 	r.Time, r.Busy = p.clock, float64(p.busy)/float64(max(p.clock, 1))/float64(o.Concurrency)
 	if r.Run.Ending == optimizer.Fixed {
 		r.Accepted, _ = w.ratesOf(r.Candidate)
@@ -84,18 +89,18 @@ func (w *World) Fix(ctx context.Context, o Options) Result {
 // Regate puts an earlier attempt through the production gate again.
 func (w *World) Regate(ctx context.Context, o Options, earlier optimizer.Attempt) Result {
 	var r Result
-	opt, _ := w.optimizer(o, &r)
-	r.Outcome, r.Err = opt.Regate(ctx, basePrompt(), opt.Evals[0], earlier)
+	opt, _ := w.options(o, &r)
+	r.Outcome, r.Err = fix.Regate(ctx, opt, basePrompt(), opt.Evals[0], earlier)
 	return r
 }
 
 // Check runs the production check on a change that has these rates.
 func (w *World) Check(ctx context.Context, o Options, changed Rates) Result {
 	var r Result
-	opt, _ := w.optimizer(o, &r)
+	opt, _ := w.options(o, &r)
 	w.offers = append(w.offers, changed)
 	v := prompts.New(prompts.Part{Name: "system.md", Text: offerMark + strconv.Itoa(len(w.offers)-1)})
-	r.Outcome, r.Err = opt.Check(ctx, basePrompt(), opt.Evals, v)
+	r.Outcome, r.Err = check.Run(ctx, opt.Options, check.Change{Before: basePrompt(), After: v, OldEvals: opt.Evals, Evals: opt.Evals})
 	return r
 }
 

@@ -1,28 +1,41 @@
+// Package pullrequest writes the text of a pull request: its title, its body and
+// the messages of its commits. Package publish sends them.
 package pullrequest
 
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/forge"
+	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
 
-// A story is all that a body says.
-type story struct {
+// A Writer writes the text of one project's requests.
+type Writer struct {
+	// Project is its folder in the repository, and Separate the eval whose fix has a request of its own, if any.
+	Project, Separate string
+	// Transcripts puts whole transcripts in a body, and not only the names of tools.
+	Transcripts bool
+	Redactor    *redact.Redactor
+}
+
+// Evidence is all that a body says.
+type Evidence struct {
+	// Notes are on fixes that are not in the request.
+	Notes []string
+	// Commands check it all again.
+	Commands []string
+
 	fixes []fix
 	// whole is the check of several fixes together.
-	whole review.Run
-	// notes are on fixes that are not among them.
-	notes []string
-	// commands check it all again.
-	commands    []string
+	whole       review.Run
 	transcripts bool
 }
 
@@ -33,30 +46,30 @@ type fix struct {
 	failing, passing *store.Trial
 }
 
-func (p *Publisher) body(s *Stack) (_ string, err error) {
-	t := story{notes: s.notes, commands: p.commands(s.Request), transcripts: p.Transcripts}
-	for _, a := range s.Fixes {
-		f, err := loadFix(p.Store, a)
+// LoadEvidence reads that of some fixes. check is the run that gated them together, if there are several.
+func LoadEvidence(s *store.Store, fixes []optimizer.Attempt, check string) (e Evidence, err error) {
+	for _, a := range fixes {
+		f, err := loadFix(s, a)
 		if err != nil {
-			return "", err
+			return e, err
 		}
-		t.fixes = append(t.fixes, f)
+		e.fixes = append(e.fixes, f)
 	}
-	if len(s.Fixes) > 1 {
-		if t.whole, err = review.LoadRun(p.Store, s.Request.Check); err != nil {
-			return "", err
-		}
+	if len(fixes) > 1 {
+		e.whole, err = review.LoadRun(s, check)
 	}
-	return p.fit(t, p.mark(s.Request.Fixes)), nil
+	return e, err
 }
 
-// fit shortens blocks and tables until the body fits, and failing that leaves
-// the later fixes to their commits.
-func (p *Publisher) fit(t story, mark string) string {
+// Body shortens blocks and tables until the body fits a forge, and failing that
+// leaves the later fixes to their commits. fixes go in its hidden mark.
+func (wr Writer) Body(ev Evidence, fixes []store.RequestFix) string {
+	ev.transcripts = wr.Transcripts
+	mark := wr.mark(fixes)
 	const least = 256
-	for room, told := forge.BodyLimit/2, len(t.fixes); ; {
-		w := &page{room: room, hide: p.Redactor}
-		if t.write(w, told); w.Len()+len(mark) <= forge.BodyLimit || told == 0 {
+	for room, told := forge.BodyLimit/2, len(ev.fixes); ; {
+		w := &page{room: room, hide: wr.Redactor}
+		if ev.write(w, told); w.Len()+len(mark) <= forge.BodyLimit || told == 0 {
 			return w.String() + mark
 		}
 		if room /= 2; room < least {
@@ -87,75 +100,52 @@ func loadFix(s *store.Store, a optimizer.Attempt) (f fix, err error) {
 	return f, nil
 }
 
-func (p *Publisher) commands(r store.Request) []string {
-	program := "promptopt"
-	if p.project() != "." {
-		program += " -C " + shellWord(p.project())
-	}
-	run := []string{program, "run --trials 20"}
-	for _, id := range targets(r.Fixes) {
-		run = append(run, shellWord(id))
-	}
-	get := "git switch " + r.Branch
-	if p.Remote != "" {
-		get = "git fetch " + p.Remote + " && git switch --detach " + p.Ref(r.Branch)
-	}
-	return []string{get, strings.Join(run, " "), program + " check --base " + shellWord(p.Ref(r.Into))}
-}
-
-func shellWord(word string) string {
-	if regexp.MustCompile(`^[\w./:-]+$`).MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
 // write tells of the first fixes in full.
-func (t story) write(w *page, told int) {
-	if len(t.fixes) > 1 {
-		t.writeWhole(w)
+func (ev Evidence) write(w *page, told int) {
+	if len(ev.fixes) > 1 {
+		ev.writeWhole(w)
 	}
-	for i, f := range t.fixes[:told] {
-		if len(t.fixes) == 1 {
-			t.writeFix(w, f)
+	for i, f := range ev.fixes[:told] {
+		if len(ev.fixes) == 1 {
+			ev.writeFix(w, f)
 			w.para("### Evidence")
 			writeEvidence(w, f.Candidate, f.run)
 			continue
 		}
 		w.para("### %d. %s", i+1, w.code(f.Target))
-		t.writeFix(w, f)
+		ev.writeFix(w, f)
 		w.fold("Evidence for this commit, against the one before it", func() { writeEvidence(w, f.Candidate, f.run) })
 	}
-	if told < len(t.fixes) {
-		w.para("There is no room here for %s; see the commits.", review.Count(len(t.fixes)-told, "further edit"))
+	if told < len(ev.fixes) {
+		w.para("There is no room here for %s; see the commits.", words.Plural(len(ev.fixes)-told, "further edit"))
 	}
-	if len(t.notes) > 0 {
+	if len(ev.Notes) > 0 {
 		w.para("### Not in this pull request")
-		w.quote(strings.Join(t.notes, "\n"))
+		w.quote(strings.Join(ev.Notes, "\n"))
 	}
 	w.para("### Check it yourself")
-	w.block("sh", strings.Join(t.commands, "\n"))
+	w.block("sh", strings.Join(ev.Commands, "\n"))
 	w.para("<sub>If you close this pull request, promptopt will not propose its edits again. Comments from people with write access reach the model that writes the next one.</sub>")
 }
 
-func (t story) writeWhole(w *page) {
-	w.para("**%s, one to a commit.** Each was gated on top of the one before, and then all together against the base.", review.Count(len(t.fixes), "edit"))
-	c := *t.whole.Candidate
+func (ev Evidence) writeWhole(w *page) {
+	w.para("**%s, one to a commit.** Each was gated on top of the one before, and then all together against the base.", words.Plural(len(ev.fixes), "edit"))
+	c := *ev.whole.Candidate
 	c.Evals = slices.Clone(c.Evals)
 	for i, e := range c.Evals {
-		if slices.ContainsFunc(t.fixes, func(f fix) bool { return f.Target == e.ID }) {
+		if slices.ContainsFunc(ev.fixes, func(f fix) bool { return f.Target == e.ID }) {
 			c.Evals[i].Target, c.Evals[i].Quiet = true, false
 		}
 	}
 	slices.SortStableFunc(c.Evals, func(a, b review.Comparison) int { return rank(a) - rank(b) })
 	w.diff(c.Diff)
 	w.para("### All together")
-	writeEvidence(w, &c, t.whole)
+	writeEvidence(w, &c, ev.whole)
 }
 
 func rank(e review.Comparison) int { return slices.Index([]bool{e.Target, !e.Quiet, true}, true) }
 
-func (t story) writeFix(w *page, f fix) {
+func (ev Evidence) writeFix(w *page, f fix) {
 	target := f.Evals[slices.IndexFunc(f.Evals, func(e review.Comparison) bool { return e.ID == f.Target })]
 	w.para("%s passed **%s** trials before this edit, and **%s** after it. %s", w.code(f.Target), target.Before.Fraction(), target.After.Fraction(), guards(f.Candidate))
 	w.diff(f.Diff)
@@ -167,7 +157,7 @@ func (t story) writeFix(w *page, f fix) {
 		w.para("**Why, according to the model that wrote the edit**")
 		w.quote(f.Diagnosis)
 	}
-	t.writeTrials(w, f)
+	ev.writeTrials(w, f)
 }
 
 // guards sums up the rest of the suite. The evidence says how far that goes.
@@ -181,10 +171,10 @@ func guards(c *review.Candidate) string {
 	if n == 0 {
 		return "No other eval guards it."
 	}
-	return "The gate found no regression in " + review.Count(n, "other eval") + "."
+	return "The gate found no regression in " + words.Plural(n, "other eval") + "."
 }
 
-func (t story) writeTrials(w *page, f fix) {
+func (ev Evidence) writeTrials(w *page, f fix) {
 	var lines []string
 	called := false
 	for _, trial := range []struct {
@@ -194,13 +184,13 @@ func (t story) writeTrials(w *page, f fix) {
 		if trial.Trial == nil {
 			continue
 		}
-		if t.transcripts {
+		if ev.transcripts {
 			w.fold(trial.label, func() { w.block("text", trial.Transcript.Render(0)) })
 		}
 		called = called || len(trial.Transcript.Calls()) > 0
 		lines = append(lines, fmt.Sprintf("- %s (%s): %s", trial.label, w.code(trial.ID), calls(w, trial.Trial)))
 	}
-	if called && !t.transcripts {
+	if called && !ev.transcripts {
 		w.para("**Tools called**\n\n%s", strings.Join(lines, "\n"))
 	}
 }
@@ -236,19 +226,10 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 		for _, e := range folded {
 			after = after.Plus(e.After.Counts)
 		}
-		summary := fmt.Sprintf("%s with no sign of a drop: %s passes after", review.Count(len(folded), "more eval"), review.TallyOf(after).Fraction())
+		summary := fmt.Sprintf("%s with no sign of a drop: %s passes after", words.Plural(len(folded), "more eval"), review.TallyOf(after).Fraction())
 		w.fold(summary, func() { table(folded) })
 	}
 	w.bullets("What this shows", c.Shown, c.Evals)
 	w.bullets("What it could have missed", c.Caveats, c.Evals)
 	w.para("**Cost:** %s, in run %s%s.", run.Cost, w.code(run.ID), review.OnModel(run.Model, w.code))
-}
-
-// farewell is the body of a request that is withdrawn. Its mark has no fixes,
-// so no store takes them for declined.
-func (p *Publisher) farewell(s *Stack) string {
-	w := &page{room: forge.BodyLimit / 4, hide: p.Redactor}
-	w.para("promptopt has withdrawn this pull request. None of its edits stands on %s as that is now.", w.code(s.Request.Into))
-	w.quote(strings.Join(s.notes, "\n"))
-	return w.String() + p.mark(nil)
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/promptopt/promptopt/internal/forge"
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
 
-// storyOf has text in each place that a model or a user writes.
-func storyOf(text string, fixes, evals int) story {
+// evidenceOf has text in each place that a model or a user writes.
+func evidenceOf(text string, fixes, evals int) Evidence {
 	id := "eval " + text
 	c := &review.Candidate{
 		Target: id, Diagnosis: text, Shown: []string{id + " passes."}, Evals: []review.Comparison{{ID: id, Target: true}},
@@ -35,7 +36,7 @@ func storyOf(text string, fixes, evals int) story {
 	trial := &store.Trial{}
 	trial.Reason, trial.Transcript.Messages = text, []llm.Message{{Role: llm.Assistant, Content: text, Calls: []llm.Call{{Name: text, Args: "ARGUMENTS"}}}}
 	run := review.Run{Model: text, Candidate: c}
-	t := story{whole: run, notes: []string{text}, commands: []string{"promptopt run " + shellWord(id)}}
+	t := Evidence{whole: run, Notes: []string{text}, Commands: []string{"promptopt run " + words.Shell(id)}}
 	for range fixes {
 		t.fixes = append(t.fixes, fix{c, run, trial, trial})
 	}
@@ -50,22 +51,22 @@ func TestTextStaysInsideCode(t *testing.T) {
 	}
 	markdown := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
 	code, action := regexp.MustCompile(`(?s)<code[^>]*>.*?</code>`), regexp.MustCompile(`(?m)^[/>]|\r`)
-	p := &Publisher{Redactor: redact.Values("KEY", "hunter2-secret")}
+	p := Writer{Project: ".", Redactor: redact.Values("KEY", "hunter2-secret")}
 	rapid.Check(t, func(t *rapid.T) {
-		s := storyOf(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "text"), ""), rapid.IntRange(1, 2).Draw(t, "fixes"), 9)
-		s.transcripts = rapid.Bool().Draw(t, "transcripts")
-		body := p.fit(s, p.mark(nil))
+		s := evidenceOf(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "text"), ""), rapid.IntRange(1, 2).Draw(t, "fixes"), 9)
+		p.Transcripts = rapid.Bool().Draw(t, "transcripts")
+		body := p.Body(s, nil)
 		var rendered bytes.Buffer
 		if err := markdown.Convert([]byte(body), &rendered); err != nil {
 			t.Fatal(err)
 		}
 		outside := code.ReplaceAllString(rendered.String(), "")
-		switch m, _ := readMark(body); {
+		switch m, _ := ReadMark(body); {
 		case strings.Contains(outside, "EVIL"), !strings.Contains(outside, "<h3>Check it yourself"):
 			t.Fatalf("text broke out:\n%s", body)
 		case action.MatchString(body), !utf8.ValidString(body):
 			t.Fatalf("a line could act:\n%s", body)
-		case strings.Contains(body, "hunter2"), strings.Contains(body, "ARGUMENTS") != s.transcripts:
+		case strings.Contains(body, "hunter2"), strings.Contains(body, "ARGUMENTS") != p.Transcripts:
 			t.Fatalf("a secret or an argument is wrongly in or out:\n%s", body)
 		case m.Project != ".":
 			t.Fatalf("the mark was forged:\n%s", body)
@@ -74,13 +75,13 @@ func TestTextStaysInsideCode(t *testing.T) {
 }
 
 func TestABodyFitsAndKeepsItsEnd(t *testing.T) {
-	p := &Publisher{}
+	p := Writer{}
 	for _, c := range []struct{ bytes, fixes, evals int }{{300_000, 1, 3}, {10, 1, 5000}, {3000, 8, 300}, {500, 200, 20}} {
-		s := storyOf("Short.", c.fixes, c.evals)
+		s := evidenceOf("Short.", c.fixes, c.evals)
 		text := strings.Repeat("é` \n", c.bytes/5)
-		s.transcripts, s.fixes[0].Diagnosis, s.fixes[0].failing.Reason, s.fixes[0].Diff.Unified = true, text, text, strings.Repeat("`", c.bytes)
-		body := p.fit(s, p.mark([]store.RequestFix{{Edits: []store.EditRecord{{Replace: text}}}}))
-		if _, marked := readMark(body); len(body) > forge.BodyLimit || !marked || !utf8.ValidString(body) || !strings.Contains(body, "trials before this edit") || !strings.Contains(body, "promptopt run") {
+		p.Transcripts, s.fixes[0].Diagnosis, s.fixes[0].failing.Reason, s.fixes[0].Diff.Unified = true, text, text, strings.Repeat("`", c.bytes)
+		body := p.Body(s, []store.RequestFix{{Edits: []store.EditRecord{{Replace: text}}}})
+		if _, marked := ReadMark(body); len(body) > forge.BodyLimit || !marked || !utf8.ValidString(body) || !strings.Contains(body, "trials before this edit") || !strings.Contains(body, "promptopt run") {
 			t.Errorf("%+v gives %d bytes:\n%.2000s", c, len(body), body)
 		}
 	}

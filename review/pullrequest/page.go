@@ -12,6 +12,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -103,7 +104,7 @@ func (p *page) bullets(heading string, sentences []string, evals []review.Compar
 func title(targets []string) string {
 	names := strings.Join(targets, " and ")
 	if len(targets) > 2 || len(targets) > 1 && len(names) > 80 {
-		names = review.Count(len(targets), "eval")
+		names = words.Plural(len(targets), "eval")
 	}
 	names = clip.Line(review.Line(names), 100)
 	names = regexp.MustCompile(`[@#!]`).ReplaceAllString(strings.TrimSpace(names), "$0\u200b")

@@ -11,7 +11,9 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/fix"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -27,9 +29,6 @@ const (
 // stands under the story; elsewhere a line breaks each long silence. Its
 // methods are for one goroutine.
 type Narrator struct {
-	// Uncounted is for [review.EstimateOf].
-	Uncounted bool
-
 	p       *Printer
 	stream  io.Writer
 	started time.Time
@@ -47,7 +46,7 @@ func NewNarrator(out io.Writer) *Narrator {
 	return &Narrator{p: New(out), stream: out, started: time.Now()}
 }
 
-// Observe is for [optimizer.Optimizer.Observe].
+// Observe is for [optimizer.Options.Observe].
 func (n *Narrator) Observe(e optimizer.Event) {
 	if progress, ok := e.(optimizer.Progress); ok {
 		n.mu.Lock()
@@ -56,13 +55,17 @@ func (n *Narrator) Observe(e optimizer.Event) {
 		n.resume()
 		return
 	}
+	if stopping, ok := e.(optimizer.Stopping); ok {
+		n.Note(fmt.Sprintf("Stopping: the trials in flight get up to %s to finish. Ctrl-C again drops them, and they count against the candidate.", review.Duration(stopping.For)))
+		return
+	}
 	var text strings.Builder
 	p := *n.p
 	p.out = &text
 	if p.width > 0 {
 		text.WriteString(wipe)
 	}
-	trying := p.event(e, n.Uncounted)
+	trying := p.event(e)
 
 	n.mu.Lock()
 	n.trying, n.spoke = trying, time.Now()
@@ -75,12 +78,12 @@ func (n *Narrator) Observe(e optimizer.Event) {
 }
 
 // event writes what there is to say, and returns the candidate that is now at the gate.
-func (p *Printer) event(e optimizer.Event, uncounted bool) (trying string) {
+func (p *Printer) event(e optimizer.Event) (trying string) {
 	switch e := e.(type) {
-	case optimizer.Red:
+	case fix.Red:
 		p.hang("", p.say(bold, e.Target)+" "+p.paint(red, "fails:")+" "+review.TallyOf(e.Counts).Fraction()+" on the current prompt")
-	case optimizer.Estimate:
-		p.hang("", p.say(faint, "A fix should take "+review.EstimateOf(e, uncounted).String()+"."))
+	case fix.Estimate:
+		p.hang("", p.say(faint, "A fix should take "+review.EstimateOf(e).String()+"."))
 	case optimizer.Trying:
 		if e.Resumed {
 			p.hang("", p.say(faint, "Going on with the candidate that an earlier run left at the gate."))
@@ -159,9 +162,9 @@ func (n *Narrator) drawBar(w io.Writer, s decor.Statistics) error {
 }
 
 func (n *Narrator) status() string {
-	count := review.Count(n.progress.Done, "trial")
+	count := words.Plural(n.progress.Done, "trial")
 	if n.progress.Total > 0 {
-		count = fmt.Sprintf("%d of %s", n.progress.Done, review.Count(n.progress.Total, "trial"))
+		count = fmt.Sprintf("%d of %s", n.progress.Done, words.Plural(n.progress.Total, "trial"))
 	}
 	return fmt.Sprintf("%s: %s, %s", review.Line(n.progress.Doing), count, review.Duration(time.Since(n.started)))
 }

@@ -182,7 +182,7 @@ func (p *Printer) Finding(f review.Finding) {
 	const width = 10
 	marks := map[review.Health]string{review.Well: p.paint(green, "✓"), review.Warning: p.paint(yellow, "!"), review.Broken: p.paint(red, "✗")}
 	p.hang(marks[f.Health]+" "+pad(p.say(bold, f.Name)+" ", width), review.Plain(f.Detail))
-	if f.Mend != "" {
-		p.hang(pad("", width+2)+p.paint(cyan, "→ "), review.Line(f.Mend))
+	if f.Hint != "" {
+		p.hang(pad("", width+2)+p.paint(cyan, "→ "), review.Line(f.Hint))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite"
@@ -14,7 +15,7 @@ import (
 // Trial shows a transcript as a conversation.
 func (p *Printer) Trial(t store.Trial) {
 	s := cmp.Or(map[suite.Outcome]style{suite.Pass: green, suite.Fail: red}[t.Outcome], yellow)
-	facts := fmt.Sprintf("on %s, %s, %s, %s", t.Version, when(t.At), review.Count(t.Usage.Tokens(), "token"), review.Duration(t.Duration))
+	facts := fmt.Sprintf("on %s, %s, %s, %s", t.Version, when(t.At), words.Plural(t.Usage.Tokens(), "token"), review.Duration(t.Duration))
 	p.line(p.say(yellow, t.ID), "  ", p.say(bold, t.Eval), "  ", p.say(faint, facts))
 	p.line()
 	turn := func(who string, s style, text string) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
@@ -162,7 +163,7 @@ func (t *team) attempt(r *optimizer.Run, edit prompts.Edit, culprit string) prom
 
 // night stores the night that some runs made up, and goes on to the next day.
 func (t *team) night(runs ...string) {
-	report := review.NightReport{Summary: review.Count(len(runs), "simulated run") + t.stain}
+	report := review.NightReport{Summary: words.Plural(len(runs), "simulated run") + t.stain}
 	for _, id := range t.evals {
 		if t.rates[id] > 0 {
 			tally := review.TallyOf(gate.Counts{Pass: 8, Fail: 1})

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -44,9 +45,9 @@ func spendOf(nights []review.NightSpend) spend {
 		case s.Total.Usage.Dollars > 0:
 			return c.Usage.Dollars, c.Dollars()
 		case s.Total.Usage.Tokens() > 0:
-			return float64(c.Usage.Tokens()), review.Count(c.Usage.Tokens(), "token")
+			return float64(c.Usage.Tokens()), words.Plural(c.Usage.Tokens(), "token")
 		}
-		return float64(c.Trials), review.Count(c.Trials, "trial")
+		return float64(c.Trials), words.Plural(c.Trials, "trial")
 	}
 	most := 0.0
 	for _, n := range nights {

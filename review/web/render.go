@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -31,7 +32,7 @@ func parse(links bool) *template.Template {
 			return template.HTML(html), err
 		},
 		"line": review.Line, "visible": review.Visible, "prose": prose,
-		"count": review.Count, "number": number, "percent": review.Percent, "duration": review.Duration,
+		"count": words.Plural, "number": number, "percent": review.Percent, "duration": review.Duration,
 		"marked": review.MarkWords, "turns": review.Turns, "tally": review.TallyOf,
 		"badge": badgeOf, "when": when, "day": day, "size": size,
 		"interval": interval, "comparison": comparison, "sparkline": sparkline,
@@ -48,7 +49,7 @@ func render(t *template.Template, name string, data any) ([]byte, error) {
 func prose(text string) string { return strings.TrimRight(review.Plain(text), "\n") }
 
 func number(n int) string {
-	digits, _, _ := strings.Cut(review.Count(n, ""), " ")
+	digits, _, _ := strings.Cut(words.Plural(n, ""), " ")
 	return digits
 }
 

@@ -68,7 +68,7 @@ func (w *CopyPool) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Where, err)
 	}
-	loaded := &Suite{suite.Suite{Evals: r.evals, Runner: r, Batched: r.kind.batched, Parallel: max(s.Parallel, 1)}, r}
+	loaded := &Suite{suite.Suite{Evals: r.evals, Runner: r, Batched: r.kind.batched, Parallel: max(s.Parallel, 1), Uncounted: !s.Proxy}, r}
 	if loaded.Batched {
 		loaded.Startup = r.clock.means
 	}

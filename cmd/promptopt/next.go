@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/internal/words"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/project"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// step returns a command line that works when pasted into the user's shell.
+func (a *app) step(does string, args ...string) review.Step {
+	line := []string{quote(program())}
+	if a.dir != "." {
+		line = append(line, "-C", quote(a.dir))
+	}
+	for _, arg := range args {
+		line = append(line, quote(arg))
+	}
+	return review.Step{Command: strings.Join(line, " "), Does: does}
+}
+
+// program is the shortest name that starts this same program.
+func program() string {
+	name := filepath.Base(os.Args[0])
+	if path, err := exec.LookPath(name); err == nil && path == os.Args[0] {
+		return name
+	}
+	return os.Args[0]
+}
+
+func quote(word string) string {
+	if runtime.GOOS != "windows" {
+		return words.Shell(word)
+	}
+	if slashed := filepath.ToSlash(word); words.Shell(slashed) == slashed {
+		return word
+	}
+	return `"` + strings.ReplaceAll(word, `"`, `""`) + `"`
+}
+
+// withRigor repeats --rigor, without which a command would gate the edit again.
+func (a *app) withRigor(args ...string) []string {
+	if rigor := a.flags.Lookup("rigor"); rigor != nil && rigor.Changed {
+		return append(args, "--rigor", rigor.Value.String())
+	}
+	return args
+}
+
+func (a *app) toApply(c *review.Candidate) []review.Step {
+	args := a.withRigor("apply", c.ID)
+	if c.Verdict != gate.Accepted {
+		return []review.Step{a.step("Take it without proof", append(args, "--unproven")...)}
+	}
+	return []review.Step{a.step("Apply it", args...)}
+}
+
+func (a *app) afterFix(r review.Run) []review.Step {
+	switch c := r.Candidate; {
+	case r.Ending == optimizer.AlreadyGreen:
+		return nil
+	case len(r.Applied) > 0:
+		return a.afterApply()
+	case c != nil:
+		return a.toApply(c)
+	}
+	return []review.Step{a.step("See each attempt", "show", r.ID)}
+}
+
+func (a *app) afterApply() []review.Step {
+	return []review.Step{a.step("See how the evals stand", "history"), a.step("See the lineage", "log")}
+}
+
+// afterRun points at the eval that failed most, and offers to fix it if it is one of fixable.
+func (a *app) afterRun(report review.Run, fixable []suite.Eval) []review.Step {
+	var worst *review.Row
+	for _, row := range report.Evals {
+		if row.Failure != nil && (worst == nil || *row.Rate < *worst.Rate) {
+			worst = &row
+		}
+	}
+	var steps []review.Step
+	if worst != nil {
+		steps = append(steps, a.step("Read a failure", "show", worst.Failure.Trial))
+		if slices.ContainsFunc(fixable, func(e suite.Eval) bool { return e.ID == worst.ID && e.HoldoutOf == "" }) {
+			steps = append(steps, a.step("Fix the worst", "fix", worst.ID))
+		}
+	}
+	if len(report.Unmeasured()) > 0 {
+		steps = append(steps, a.step("Find the fault", "doctor"))
+	}
+	return steps
+}
+
+// toRead points at the transcripts that tell most about a candidate.
+func (a *app) toRead(p *project.Project, c *review.Candidate) ([]review.Step, error) {
+	contrast, err := review.LoadContrast(p.Store, c)
+	var steps []review.Step
+	if t := contrast.Before; t != nil {
+		steps = append(steps, a.step(fmt.Sprintf("Read a %s before", t.Outcome), "show", t.ID))
+	}
+	if t := contrast.After; t != nil {
+		steps = append(steps, a.step(fmt.Sprintf("Read a %s after", t.Outcome), "show", t.ID))
+	}
+	return steps, err
+}

@@ -1,0 +1,228 @@
+package optimizer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// ErrUnguarded means that too few evals could show an edit's harm.
+var ErrUnguarded = badinput.Errorf("there are no other evals to guard the edit, or the suite skips over half of them; add some, or set gate.allow_unguarded: true")
+
+// A Candidate is a version to test, with the edit that gave it if a rewriter wrote it.
+type Candidate struct {
+	Version   prompts.Version `json:"version"`
+	Diagnosis string          `json:"diagnosis,omitempty"`
+	Edits     []prompts.Edit  `json:"edits,omitempty"`
+}
+
+// A Test is one candidate's trials at the gate.
+type Test struct {
+	Candidate
+	// Failures holds, by eval id, the candidate's latest failing trial.
+	Failures map[string]suite.Result
+	// Unbuildable is set when the candidate breaks the build.
+	Unbuildable *suite.Result
+
+	gate    *gate.Gate
+	resumed bool
+	// swapped puts the base on the gate's New side, and the candidate on its Old.
+	swapped bool
+	fault   error
+}
+
+func newTest(c Candidate, g *gate.Gate) *Test {
+	return &Test{Candidate: c, gate: g, Failures: map[string]suite.Result{}}
+}
+
+// NewTest makes no trial yet. It puts an edit's version in the lineage.
+func (e *Engine) NewTest(c Candidate) *Test {
+	if len(c.Edits) > 0 {
+		e.addVersion(c.Version, c.Diagnosis)
+	}
+	return newTest(c, gate.Start(e.options.Gate, e.gateEvals(), &e.stakes))
+}
+
+// NameAllThatFall makes the test finish its screen after a guard has fallen.
+func (t *Test) NameAllThatFall() { t.gate.Survey = true }
+
+// StopWith makes [Engine.Decide] end at once with err, if that is not nil, so
+// that the candidate is still recorded and kept for a rerun.
+func (t *Test) StopWith(err error) { t.fault = err }
+
+// gateEvals describes the evals to a gate, with this run's trials of the base.
+func (e *Engine) gateEvals() []gate.Eval {
+	fell := map[string]bool{}
+	for _, a := range slices.Concat(e.memory.Attempts, e.attempts) {
+		fell[a.Report.Culprit] = true
+	}
+	evals := make([]gate.Eval, len(e.plan.Evals))
+	for i, eval := range e.plan.Evals {
+		old := e.checkpoint.Old[i]
+		old.Error = 0 // errors are weighed against the candidate's, from the same time
+		evals[i] = gate.Eval{
+			ID: eval.ID, Target: e.plan.IsTarget(eval), Critical: eval.Critical,
+			Fragile: fell[eval.ID], History: e.memory.History[e.plan.OldEvals[i].ID].Counts, Known: [2]gate.Counts{gate.Old: old},
+		}
+	}
+	return evals
+}
+
+// startFor starts a trial that a test's gate wants, if there is room.
+func (e *Engine) startFor(t *Test, trial gate.Trial) bool {
+	onBase := (trial.Side == gate.Old) != t.swapped
+	eval, v := e.plan.Evals[trial.Eval], t.Version
+	if onBase {
+		eval, v = e.plan.OldEvals[trial.Eval], e.plan.Base
+	}
+	return e.start(eval, v, func(r suite.Result) {
+		t.gate.Record(trial, counts(r))
+		switch {
+		case onBase && r.Outcome == suite.Unbuildable:
+			t.fault = unbuildable(r)
+		case onBase:
+			e.countOnBase(trial.Eval, r)
+		case r.Outcome == suite.Unbuildable:
+			t.Unbuildable = &r
+		case r.Outcome == suite.Fail:
+			t.Failures[eval.ID] = r
+		}
+	})
+}
+
+func (e *Engine) countOnBase(eval int, r suite.Result) {
+	e.checkpoint.Old[eval] = e.checkpoint.Old[eval].Plus(counts(r))
+}
+
+// advance gives a test's gate its trials until it is done, or until enough says so.
+func (e *Engine) advance(ctx context.Context, t *Test, enough func() bool) error {
+	pool := e.options.Pool
+	take := func(trial gate.Trial) bool { return e.startFor(t, trial) }
+	err := e.drive(ctx, func() {
+		t.gate.Fill(e.full, take)
+		if pool.Spare() {
+			t.gate.Pad(func(trial gate.Trial) bool { return pool.Spare() && take(trial) })
+		}
+		e.progress.Doing = t.gate.Doing()
+	}, func() bool { return t.gate.Done() || t.Unbuildable != nil || t.fault != nil || enough() })
+	if err != nil || t.fault != nil {
+		return cmp.Or(err, t.fault)
+	}
+	switch t.gate.Cause() {
+	case gate.Outage:
+		return e.outage()
+	case gate.Unguarded:
+		return ErrUnguarded
+	default: // the other causes are verdicts on the candidate
+		return nil
+	}
+}
+
+func never() bool { return false }
+
+// ScreenTargets makes the few trials that show whether a candidate lifts the
+// targets at all. It spends no risk, and [Engine.Decide] goes on from there.
+func (e *Engine) ScreenTargets(ctx context.Context, t *Test) (lifts bool, err error) {
+	err = e.advance(ctx, t, t.gate.TargetsScreened)
+	return t.gate.TargetsScreened() && !t.gate.Done(), err
+}
+
+// Decide takes a test to its verdict, or as far as the run gets, and records the
+// attempt. After an error, a rerun finds the candidate Unfinished.
+func (e *Engine) Decide(ctx context.Context, t *Test) (Attempt, error) {
+	e.checkpoint.Candidate = &t.Candidate
+	e.gate = t.gate
+	e.versions[t.Version.ID] = t.Version
+	a := e.newAttempt(t.Candidate)
+	e.Observe(Trying{a, t.resumed})
+	e.dirty = true
+	err := e.save()
+	if err == nil {
+		err = e.advance(ctx, t, never)
+	}
+	a.Report = t.gate.Report()
+	a.Reason = e.reason(a.Report)
+	if t.Unbuildable != nil {
+		a.Report.Verdict, a.Report.Cause = gate.Rejected, ""
+		a.Reason = "the build fails: " + t.Unbuildable.Reason
+	}
+	if err != nil {
+		return a, cmp.Or(err, e.record(a))
+	}
+	e.checkpoint.Candidate, e.checkpoint.State, e.gate = nil, gate.State{}, nil
+	doubt := e.doubt(a.Report)
+	if doubt != nil {
+		a.Report.Verdict, a.Report.Cause = gate.Undecided, gate.Untested
+		a.Reason = e.reason(a.Report)
+		// The base's trials are of a broken set-up, and would excuse a later candidate's fails.
+		clear(e.checkpoint.Old)
+	}
+	return a, cmp.Or(e.record(a), doubt)
+}
+
+// doubt says why an accepted report does not show what it would claim.
+func (e *Engine) doubt(r gate.Report) error {
+	if r.Verdict != gate.Accepted {
+		return nil
+	}
+	if err := e.deadGuards(r); err != nil || e.plan.Doubt == nil {
+		return err
+	}
+	return e.plan.Doubt(r)
+}
+
+// Refuse records an edit as rejected without a trial.
+func (e *Engine) Refuse(c Candidate, why error) (Attempt, error) {
+	a := e.newAttempt(c)
+	a.Refused, a.Reason = true, why.Error()
+	a.Report = gate.Report{Verdict: gate.Rejected, Settings: e.options.Gate}
+	return a, e.record(a)
+}
+
+// FindImprovements screens the base as if it were the candidate of a decided
+// attempt: what falls then has improved. The verdict stands whatever happens
+// here, so a fault or a spent budget only leaves improvements unnamed.
+func (e *Engine) FindImprovements(ctx context.Context, a Attempt) Attempt {
+	evals := make([]gate.Eval, len(a.Report.Evals))
+	for i, m := range a.Report.Evals {
+		evals[i] = gate.Eval{ID: m.ID, Known: [2]gate.Counts{gate.Old: m.New, gate.New: m.Old}}
+	}
+	t := newTest(Candidate{Version: e.versions[a.Candidate]}, gate.Start(e.options.Gate, evals, &gate.Stakes{}))
+	t.swapped, t.gate.Survey, t.gate.ScreenOnly = true, true, true
+	_ = e.advance(ctx, t, never)
+	measures := slices.Clone(a.Report.Evals)
+	for i, m := range t.gate.Report().Evals {
+		measures[i].Old, measures[i].New = m.New, m.Old
+		if m.Status == gate.Fell && measures[i].Status != gate.Fell {
+			measures[i].Status = gate.Improved
+		}
+	}
+	a.Report.Evals = measures
+	e.attempts[a.N-1] = a
+	e.unsaved.Attempts = append(e.unsaved.Attempts, a)
+	return a
+}
+
+func (e *Engine) newAttempt(c Candidate) Attempt {
+	return Attempt{
+		Run: e.run.ID, N: len(e.attempts) + 1, Target: e.run.Target, Base: e.plan.Base.ID, Candidate: c.Version.ID,
+		Diagnosis: c.Diagnosis, Edits: c.Edits, Setup: e.plan.Setup, At: e.Now(),
+	}
+}
+
+// record stores an attempt before anyone is told of it.
+func (e *Engine) record(a Attempt) error {
+	e.attempts = append(e.attempts, a)
+	e.unsaved.Attempts = append(e.unsaved.Attempts, a)
+	e.dirty = true
+	if err := e.save(); err != nil {
+		return err
+	}
+	e.Observe(a)
+	return nil
+}

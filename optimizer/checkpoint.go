@@ -1,0 +1,60 @@
+package optimizer
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer/gate"
+)
+
+const checkpointFormat = 2
+
+// A checkpoint is how far a run has got. The ledger keeps it, as JSON, for a
+// rerun. One that a rerun cannot use is dropped: that costs trials, but never
+// the risk that was spent.
+type checkpoint struct {
+	Format int       `json:"format"`
+	Setup  string    `json:"setup"`
+	Since  time.Time `json:"since"`
+	// Old is the fresh trials on the base, in the order of the evals.
+	Old []gate.Counts `json:"old"`
+	// Examples are some of those trials, by the id of their target.
+	Examples map[string]Examples `json:"examples,omitempty"`
+	// Candidate is the one at the gate, and State its gate's.
+	Candidate *Candidate `json:"candidate,omitempty"`
+	State     gate.State `json:"state,omitzero"`
+}
+
+// loadCheckpoint returns the stored checkpoint if it still holds for a plan, and else an empty one.
+func loadCheckpoint(stored json.RawMessage, p Plan, now time.Time) checkpoint {
+	c := checkpoint{Examples: map[string]Examples{}}
+	if json.Unmarshal(stored, &c) == nil && c.Format == checkpointFormat && c.Setup == p.Setup && now.Sub(c.Since) <= EvidenceLifetime {
+		return c
+	}
+	return checkpoint{Format: checkpointFormat, Setup: p.Setup, Since: now, Old: make([]gate.Counts, len(p.Evals)), Examples: map[string]Examples{}}
+}
+
+// currentLedger has a checkpoint for as long as a rerun could go on from it.
+func (e *Engine) currentLedger() (l *Ledger, err error) {
+	l = &Ledger{Base: e.plan.Base.ID, Target: e.plan.Ledger, Stakes: e.stakes}
+	if e.gate != nil {
+		e.checkpoint.State = e.gate.State()
+	}
+	if e.run.Ending == "" || e.run.Ending == Stopped || e.run.Ending == Unsettled {
+		l.Open, err = json.Marshal(e.checkpoint)
+	}
+	return l, err
+}
+
+// Unfinished returns the candidate that an earlier run left at the gate, or nil.
+func (e *Engine) Unfinished() *Candidate { return e.checkpoint.Candidate }
+
+// DropUnfinished gives that candidate up.
+func (e *Engine) DropUnfinished() { e.checkpoint.Candidate = nil }
+
+// Resume returns the test of the Unfinished candidate, with its trials so far.
+func (e *Engine) Resume() *Test {
+	t := newTest(*e.checkpoint.Candidate, gate.Resume(e.options.Gate, e.gateEvals(), &e.stakes, e.checkpoint.State))
+	t.resumed = true
+	return t
+}

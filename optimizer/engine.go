@@ -1,0 +1,203 @@
+package optimizer
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// EvidenceLifetime is how long a later run may go on from an earlier one's trials.
+// Models drift under one name.
+const EvidenceLifetime = 72 * time.Hour
+
+// A Plan says what a run tests its candidates against.
+type Plan struct {
+	Kind Kind
+	Base prompts.Version
+	// Given are versions that a person wrote, which the run puts in the lineage.
+	Given []prompts.Version
+	// Evals are the targets and guards, as a candidate runs them.
+	Evals []suite.Eval
+	// Targets are the ids of the evals that must turn green, together with
+	// their holdouts. All other evals are guards.
+	Targets []string
+	// OldEvals are, index by index, what the base runs in their place. Nil means the same.
+	OldEvals []suite.Eval
+	// Ledger names the risk that the run spends. Runs on one base with one name share it.
+	Ledger string
+	// Setup is the hash that verdicts are recorded under: see [Setup].
+	Setup string
+	// Doubt, if set, says why a report that passed the gate shows too little. There is then no verdict.
+	Doubt func(gate.Report) error
+}
+
+// Setup is a hash of all but the prompt that a verdict rests on. It names each
+// field, so that a new one changes no stored hash: write that only where it is set.
+func Setup(s gate.Settings, evals []suite.Eval) string {
+	h := sha256.New()
+	_, _ = fmt.Fprintf(h, "{Green:%v Margin:%v Risk:%v Unguarded:%t}", s.Green, s.Margin, s.Risk, s.Unguarded)
+	for _, e := range evals {
+		_, _ = fmt.Fprintf(h, "\n%q %s %t", e.ID, e.Fingerprint, e.Critical)
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
+// IsTarget reports that an eval is one of the plan's targets, or a holdout of one.
+func (p Plan) IsTarget(e suite.Eval) bool {
+	return slices.Contains(p.Targets, e.ID) || slices.Contains(p.Targets, e.HoldoutOf)
+}
+
+// ordered lists the targets, then their holdouts, and then the guards.
+func (p Plan) ordered() (evals, oldEvals []suite.Eval) {
+	rank := func(e suite.Eval) int {
+		return slices.Index([]bool{slices.Contains(p.Targets, e.ID), p.IsTarget(e), true}, true)
+	}
+	if p.OldEvals == nil {
+		p.OldEvals = p.Evals
+	}
+	for wanted := range 3 {
+		for i, e := range p.Evals {
+			if rank(e) == wanted {
+				evals = append(evals, e)
+				oldEvals = append(oldEvals, p.OldEvals[i])
+			}
+		}
+	}
+	return evals, oldEvals
+}
+
+// An Engine is one run that tests candidates against a base. It is for one goroutine.
+type Engine struct {
+	*session
+	// plan has its evals in order, and OldEvals filled in.
+	plan       Plan
+	memory     Memory
+	stakes     gate.Stakes
+	checkpoint checkpoint
+	// gate is that of checkpoint.Candidate.
+	gate     *gate.Gate
+	attempts []Attempt
+	versions map[string]prompts.Version
+}
+
+// Open recalls what earlier runs left for a plan. It makes no trial, and writes nothing.
+func Open(o Options, p Plan) (*Engine, error) {
+	p.Evals, p.OldEvals = p.ordered()
+	memory, err := o.Journal.Recall(p.Base.ID, p.Ledger, p.OldEvals)
+	if err != nil {
+		return nil, err
+	}
+	o.Budget = o.Budget.WithDefaults(len(p.Evals))
+	s := newSession(o, p.Kind, strings.Join(p.Targets, ", "), append([]prompts.Version{p.Base}, p.Given...)...)
+	e := &Engine{session: s, plan: p, memory: memory, stakes: memory.Ledger.Stakes, versions: map[string]prompts.Version{}}
+	e.checkpoint = loadCheckpoint(memory.Ledger.Open, p, s.Now())
+	s.ledger = e.currentLedger
+	s.proving = func() bool { return e.gate != nil && e.gate.Staked() }
+	return e, nil
+}
+
+// A Strategy chooses the candidates of a run. Its conclusion counts beside an error too.
+type Strategy func(context.Context) (Conclusion, error)
+
+// A Conclusion is how a strategy ended.
+type Conclusion struct {
+	// Ending is not needed beside an error, which makes the run Stopped or,
+	// for a spent budget, Unsettled.
+	Ending Ending
+	// Why is the likeliest cause of an ending without a fix, and what to do.
+	Why  string
+	Best *Attempt
+}
+
+// Run calls a strategy within the budget's time, records how it ended, and waits
+// for the last trials. A spent budget is an ending, and no error. An Engine runs once.
+func (e *Engine) Run(ctx context.Context, strategy Strategy) (Outcome, error) {
+	ctx, cancel := e.limit.deadline(ctx)
+	defer cancel()
+	c, err := strategy(ctx)
+	e.run.Ending, e.run.Why = c.Ending, c.Why
+	if err != nil { // finish keeps this only after a spent budget
+		e.run.Why = "Run the same command again to go on from here, or raise it. " + c.Why
+	}
+	out := Outcome{Attempts: e.attempts, Best: c.Best}
+	if c.Best != nil {
+		e.run.Candidate = c.Best.Candidate
+		out.Candidate = e.versions[c.Best.Candidate]
+	}
+	err = e.finish(ctx, err)
+	out.Run = e.run
+	return out, err
+}
+
+// Plan returns the run's plan, with the targets first among its evals.
+func (e *Engine) Plan() Plan { return e.plan }
+
+// Budget returns the run's budget, with its defaults filled in.
+func (e *Engine) Budget() Budget { return e.limit }
+
+// Cost is what the run has spent so far.
+func (e *Engine) Cost() Cost { return e.run.Cost }
+
+// Memory is what earlier runs left.
+func (e *Engine) Memory() Memory { return e.memory }
+
+// Attempts are those of this run, oldest first.
+func (e *Engine) Attempts() []Attempt { return e.attempts }
+
+// Stands reports that an attempt is evidence about the plan's base and setup.
+func (e *Engine) Stands(a Attempt) bool { return a.Base == e.plan.Base.ID && a.Setup == e.plan.Setup }
+
+// Consult makes a call of the rewriter, which counts as an attempt. tokens is
+// the least that it will take. The trials in flight end and are saved first,
+// since a crash during the call must not lose them.
+func (e *Engine) Consult(ctx context.Context, tokens int, call func() (llm.Usage, error)) error {
+	if short := e.shortOfAttempt(len(e.inFlight), tokens); short != nil {
+		return short
+	}
+	e.report("asking the rewriter")
+	for len(e.inFlight) > 0 {
+		if err := e.await(ctx); err != nil {
+			return err
+		}
+	}
+	if err := e.save(); err != nil {
+		return err
+	}
+	usage, err := call()
+	e.payForAttempt(usage)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Probe makes some trials of an eval on a version that is no candidate. why goes in the lineage.
+func (e *Engine) Probe(ctx context.Context, eval suite.Eval, v prompts.Version, why string, trials int) (seen gate.Counts, err error) {
+	e.addVersion(v, why)
+	e.report("probing whether any prompt can pass")
+	started, ended := 0, 0
+	record := func(r suite.Result) {
+		seen = seen.Plus(counts(r))
+		ended++
+	}
+	err = e.drive(ctx, func() {
+		for started < trials && e.start(eval, v, record) {
+			started++
+		}
+	}, func() bool { return ended == trials })
+	return seen, err
+}
+
+// addVersion puts a child of the base in the lineage.
+func (e *Engine) addVersion(v prompts.Version, why string) {
+	e.unsaved.Versions = append(e.unsaved.Versions, Node{Version: v, Parent: e.plan.Base.ID, Why: why, Target: e.run.Target, Run: e.run.ID, At: e.Now()})
+}

@@ -1,0 +1,198 @@
+// Package fix is the strategy that turns a red eval green: it has a rewriter
+// propose edits until the gate accepts one.
+package fix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// ErrDeclined means that Confirm called the run off.
+var ErrDeclined = errors.New("called off before the search")
+
+// Options are the parts that one fix is made from.
+type Options struct {
+	optimizer.Options
+	// Evals is the whole suite, holdouts included.
+	Evals []suite.Eval
+	// Suites are those behind Evals. Their limits go into the estimate of time.
+	Suites   []suite.Suite
+	Rewriter Rewriter
+	Limits   rewriter.Limits
+	Advice   Advice
+	// Writable, if set, says why a candidate could not be written to the prompt's files.
+	Writable func(prompts.Version) error
+	// Confirm, if set, may call a fix off once its cost has been estimated.
+	Confirm func(Estimate) bool
+}
+
+// A Rewriter proposes edits.
+type Rewriter interface {
+	Propose(ctx context.Context, b rewriter.Brief) (rewriter.Answer, error)
+}
+
+// Advice is what people made of earlier proposals.
+type Advice struct {
+	// Comments go to the rewriter.
+	Comments []string
+	// Declined lists edits that were turned down. They are not proposed again.
+	Declined [][]prompts.Edit
+}
+
+// Red is the event that says that the target fails on the base. An Estimate follows it.
+type Red struct {
+	Target string
+	Counts gate.Counts
+}
+
+// A search is one run for a target.
+type search struct {
+	options  Options
+	engine   *optimizer.Engine
+	base     prompts.Version
+	target   suite.Eval
+	baseline optimizer.Baseline
+	// notes is what the rewriter is told of earlier candidates.
+	notes []rewriter.Note
+	// found is the accepted attempt, and gaveUp says why the search ended without one.
+	found  *optimizer.Attempt
+	gaveUp string
+	probed bool
+}
+
+// Search looks for an edit to base that the gate accepts for the target. It
+// goes on from where the last run on the same base and target stopped.
+func Search(ctx context.Context, o Options, base prompts.Version, target suite.Eval) (optimizer.Outcome, error) {
+	return run(ctx, o, base, target, nil)
+}
+
+// Regate is Search with the edits of an earlier attempt as its only candidate.
+func Regate(ctx context.Context, o Options, base prompts.Version, target suite.Eval, earlier optimizer.Attempt) (optimizer.Outcome, error) {
+	v, err := base.Apply(earlier.Edits)
+	if err != nil {
+		return optimizer.Outcome{}, badinput.Errorf("the edit no longer applies to the prompt (%v); fix %s again", err, target.ID)
+	}
+	return run(ctx, o, base, target, &optimizer.Candidate{Version: v, Diagnosis: earlier.Diagnosis, Edits: earlier.Edits})
+}
+
+func open(o Options, base prompts.Version, target suite.Eval) (*search, error) {
+	engine, err := optimizer.Open(o.Options, optimizer.Plan{
+		Kind: optimizer.KindFix, Base: base, Evals: o.Evals, Targets: []string{target.ID},
+		Ledger: target.ID, Setup: optimizer.Setup(o.Gate, o.Evals),
+	})
+	return &search{options: o, engine: engine, base: base, target: target}, err
+}
+
+// run tests only that candidate, if one is given.
+func run(ctx context.Context, o Options, base prompts.Version, target suite.Eval, only *optimizer.Candidate) (optimizer.Outcome, error) {
+	if target.HoldoutOf != "" {
+		return optimizer.Outcome{}, badinput.Errorf("%s is a holdout, which the rewriter must not see; fix %s", target.ID, target.HoldoutOf)
+	}
+	s, err := open(o, base, target)
+	if err != nil {
+		return optimizer.Outcome{}, err
+	}
+	if plan := s.engine.Plan(); !o.Gate.Unguarded && plan.IsTarget(plan.Evals[len(plan.Evals)-1]) {
+		return optimizer.Outcome{}, optimizer.ErrUnguarded
+	}
+	if out, ok := s.foundEarlier(only); ok {
+		return out, nil
+	}
+	return s.engine.Run(ctx, func(ctx context.Context) (optimizer.Conclusion, error) {
+		red, err := s.work(ctx, only)
+		if !red && err == nil {
+			return optimizer.Conclusion{Ending: optimizer.AlreadyGreen}, nil
+		}
+		return s.conclude(err), err
+	})
+}
+
+// foundEarlier returns a proposal that an earlier run made, if it still stands.
+func (s *search) foundEarlier(only *optimizer.Candidate) (optimizer.Outcome, bool) {
+	rejectedSince := map[string]bool{}
+	for _, a := range slices.Backward(s.engine.Memory().Attempts) {
+		rejectedSince[a.Candidate] = rejectedSince[a.Candidate] || a.Report.Verdict == gate.Rejected
+		if rejectedSince[a.Candidate] || s.engine.Now().Sub(a.At) > optimizer.EvidenceLifetime {
+			continue
+		}
+		if !s.engine.Stands(a) || a.Report.Verdict != gate.Accepted || s.declined(a.Edits) || only != nil && only.Version.ID != a.Candidate {
+			continue
+		}
+		if v, err := s.base.Apply(a.Edits); err == nil && v.ID == a.Candidate {
+			run := optimizer.Run{
+				ID: a.Run, Kind: optimizer.KindFix, Target: a.Target, Base: a.Base, Model: s.options.Model,
+				Before: a.Report.Measure(a.Target).Old, Candidate: v.ID, Ending: optimizer.Fixed,
+			}
+			return optimizer.Outcome{Run: run, Best: &a, Candidate: v}, true
+		}
+	}
+	return optimizer.Outcome{}, false
+}
+
+// work reports false if the target needs no fix.
+func (s *search) work(ctx context.Context, only *optimizer.Candidate) (red bool, err error) {
+	// An edit from an earlier run must pass today's checks, but for copying, which it passed.
+	current := rewriter.Brief{Base: s.base, Limits: s.options.Limits}
+	if only != nil {
+		if _, err := s.vet(current, only.Edits); err != nil {
+			s.gaveUp = fmt.Sprintf("The edit is refused: %v. Fix %s again.", err, s.target.ID)
+			return true, s.refuse(optimizer.Candidate{Diagnosis: only.Diagnosis, Edits: only.Edits}, err)
+		}
+	}
+	if c := s.engine.Unfinished(); c != nil {
+		if _, err := s.vet(current, c.Edits); err != nil {
+			s.engine.DropUnfinished()
+		}
+	}
+	if s.baseline, err = s.engine.Baseline(ctx, s.target.ID); err != nil || !s.baseline.Red {
+		return false, err
+	}
+	s.engine.Observe(Red{s.target.ID, s.baseline.Counts})
+	estimate := s.estimate()
+	s.engine.Observe(estimate)
+	if s.options.Confirm != nil && !s.options.Confirm(estimate) {
+		return true, ErrDeclined
+	}
+	return true, s.tryCandidates(ctx, only)
+}
+
+func (s *search) tryCandidates(ctx context.Context, only *optimizer.Candidate) error {
+	s.recallNotes()
+	if c := s.engine.Unfinished(); c != nil && (only == nil || only.Version.ID == c.Version.ID) {
+		if err := s.decide(ctx, s.engine.Resume()); err != nil || only != nil {
+			return err
+		}
+	}
+	if only != nil {
+		return s.decide(ctx, s.engine.NewTest(*only))
+	}
+	limit := s.engine.Budget().Attempts
+	for s.found == nil && s.gaveUp == "" && (limit == 0 || s.engine.Cost().Attempts < limit) {
+		if err := s.attempt(ctx); err != nil {
+			return err
+		}
+		s.giveUpIfStuck()
+		if err := s.giveUpIfHopeless(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) decide(ctx context.Context, t *optimizer.Test) error {
+	a, err := s.engine.Decide(ctx, t)
+	s.notes = append(s.notes, s.note(a, t))
+	if err == nil && a.Report.Verdict == gate.Accepted {
+		s.found = &a
+	}
+	return err
+}

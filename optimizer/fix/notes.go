@@ -1,0 +1,57 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// recallNotes tells the rewriter of the edits of earlier runs that came to a verdict.
+func (s *search) recallNotes() {
+	for _, a := range s.engine.Memory().Attempts {
+		if len(a.Edits) > 0 && !slices.Contains([]gate.Cause{gate.Unfinished, gate.Outage, gate.Untested}, a.Report.Cause) {
+			s.notes = append(s.notes, s.note(a, &optimizer.Test{}))
+		}
+	}
+}
+
+// note tells the rewriter what became of an attempt. Of a holdout it says only
+// that it failed. t is empty where the attempt's trials are not at hand.
+func (s *search) note(a optimizer.Attempt, t *optimizer.Test) rewriter.Note {
+	target := a.Report.Measure(a.Target)
+	n := rewriter.Note{Edits: a.Edits, Fate: a.Report.Verdict.String() + ": " + a.Reason}
+	if target.New.Rate() > target.Old.Rate()+0.2 {
+		n.Fate += fmt.Sprintf(". It did lift the target, from %s to %s", target.Old.Fraction(), target.New.Fraction())
+	}
+	culprit := s.eval(a.Report.Culprit)
+	switch {
+	case t.Unbuildable != nil:
+		n.Example = t.Unbuildable
+	case culprit == nil || a.Report.Verdict != gate.Rejected: // errors and close calls broke nothing
+	case culprit.HoldoutOf == s.target.ID:
+		n.Fate = "rejected: it does not work when the user asks for the same thing in other words; make it more general"
+	case culprit.HoldoutOf != "":
+		n.Fate = "rejected: it breaks the eval " + culprit.HoldoutOf + " when the user asks for that in other words"
+		n.Broke = s.eval(culprit.HoldoutOf)
+	default:
+		if culprit.ID != s.target.ID {
+			n.Broke = culprit
+		}
+		if example, ok := t.Failures[culprit.ID]; ok {
+			n.Example = &example
+		}
+	}
+	return n
+}
+
+// eval returns nil for an id that the suite lacks.
+func (s *search) eval(id string) *suite.Eval {
+	if i := slices.IndexFunc(s.options.Evals, func(e suite.Eval) bool { return e.ID == id }); i >= 0 {
+		return &s.options.Evals[i]
+	}
+	return nil
+}

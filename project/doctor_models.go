@@ -1,0 +1,110 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/words"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/suite/external"
+	"github.com/promptopt/promptopt/suite/native"
+)
+
+func (d *doctor) examineModels(ctx context.Context) {
+	var seen []string
+	examine := func(role string, e llm.Endpoint, callsTools bool) {
+		key := e.Identity() + e.BaseURL + " " + e.APIKeyEnv
+		if e.Model == "" || slices.Contains(seen, key) {
+			return
+		}
+		seen = append(seen, key)
+		e.Retries = new(1)
+		started := time.Now()
+		client, err := llm.New(e)
+		if err == nil {
+			err = client.Probe(ctx)
+		}
+		d.report(finding(role, fmt.Sprintf("%s answered in %s", e.Model, review.Duration(time.Since(started))), err))
+		if err != nil || !callsTools {
+			return
+		}
+		f := finding("tools", e.Model+" calls tools and takes their results", client.ProbeTools(ctx))
+		if f.Health == review.Broken && d.Config.Agent.Tools.IsEmpty() {
+			f.Health, f.Hint = review.Warning, "The config lists no tools, so this matters only to evals that have files."
+		}
+		d.report(f)
+	}
+	if d.Config.Agent.External == nil { // a program may speak another protocol
+		examine("agent", d.Config.Agent.Endpoint, true)
+		for _, e := range d.Config.Models {
+			examine("model", e, true)
+		}
+	}
+	examine("rewriter", d.Config.Rewriter, false)
+	examine("judge", d.Config.Judge, false)
+}
+
+func (d *doctor) examineJudge(ctx context.Context) {
+	if !slices.ContainsFunc(d.set.native, native.NeedsJudge) {
+		return
+	}
+	client, err := llm.New(d.Config.Judge)
+	if err != nil {
+		d.report(finding("controls", "", errNoJudge(err)))
+		return
+	}
+	usage, err := d.vetting().Check(ctx, client)
+	d.report(finding("controls", d.Config.Judge.Model+" passed the judge's controls, in "+words.Plural(usage.Tokens(), "token"), err))
+}
+
+// examineProgram has an external agent answer one question, as in a trial.
+func (d *doctor) examineProgram(ctx context.Context) {
+	if d.Config.Agent.External == nil {
+		return
+	}
+	a, err := d.externalAgent(d.Config.Agent.Endpoint)
+	if err != nil {
+		d.report(finding("agent", "", err))
+		return
+	}
+	f := finding("sandbox", "the agent reaches its workspace and its model, and nothing else", nil)
+	if !a.Sandboxed() {
+		f.Health, f.Detail = review.Warning, "the agent can reach your files and the network"
+		f.Hint = "On Linux, install bubblewrap and leave agent.sandbox unset."
+	}
+	d.report(f)
+	play, err := d.greet(ctx, a)
+	if err == nil && play.Failure != "" {
+		err = errors.New(strings.TrimSpace(play.Failure + "\n" + play.Output))
+	}
+	f = finding("agent", "the prompt reached the model, in "+words.Plural(play.Usage.Calls, "call"), err)
+	if play.Failure != "" && a.Sandboxed() {
+		f.Hint = "If it misses a file or a variable, list that under agent.reads or agent.env."
+	}
+	d.report(f)
+}
+
+func (d *doctor) greet(ctx context.Context, a *external.Agent) (agent.Play, error) {
+	v, err := d.prompt()
+	if err != nil {
+		return agent.Play{}, err
+	}
+	files, err := a.Files(v, nil)
+	if err != nil {
+		return agent.Play{}, err
+	}
+	workspace, err := agent.OnDisk(files)
+	if err != nil {
+		return agent.Play{}, err
+	}
+	defer workspace.Close()
+	return a.Play(ctx, external.Scenario{
+		Prompt: v, Input: "Say hello, and do nothing else.", Workspace: workspace, Settled: func([]llm.Message) bool { return true },
+	})
+}

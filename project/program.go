@@ -1,0 +1,50 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/suite/external"
+	"github.com/promptopt/promptopt/suite/native"
+	"github.com/promptopt/promptopt/suite/scratch"
+)
+
+// programCode hashes the project's files that an external agent could load or
+// be given, less the config, the evals and the prompt's text. It is "" if there are none.
+func (f *folder) programCode(ctx context.Context, a *external.Agent) (string, error) {
+	c := f.Config
+	tree, err := scratch.Open(ctx, cmp.Or(f.home, c.Dir))
+	if err == nil && f.home != "" {
+		tree, err = tree.Over(c.Dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	surroundings, _ := f.source.Surroundings(c.Dir) // whoever needs the prompt reports on it
+	evals, _ := native.Files(c.Dir, c.Evals, c.Agent.Tools)
+	// A build that git ignores may be made from any file.
+	built := c.Agent.External.Preset == "" && slices.ContainsFunc(c.Agent.External.Command, tree.Ignores)
+	found := false
+	hash := tree.Hash(surroundings, func(name string) bool {
+		counts := surroundings[name] != "" || (built || a.MayRead(name)) && name != filepath.Base(c.Path) && !slices.Contains(evals, name)
+		found = found || counts
+		return counts
+	})
+	if !found {
+		return "", nil
+	}
+	return hash, nil
+}
+
+// externalAgent returns the config's program on an endpoint. Beside an error it cannot play.
+func (f *folder) externalAgent(e llm.Endpoint) (*external.Agent, error) {
+	c, x := f.Config, f.Config.Agent.External
+	saved, _ := f.prompt() // whoever needs the prompt reports on it
+	return external.New(external.Options{
+		Dir: c.Dir, Home: f.home, Preset: x.Preset, Command: x.Command, Env: x.Env, Reads: x.Reads, Sandbox: x.Sandbox,
+		Endpoint: e, Source: f.source, Saved: saved, MaxSteps: c.Agent.MaxSteps, TimeLimit: c.Agent.TimeLimit, Redactor: f.Redactor(),
+	})
+}

@@ -1,0 +1,213 @@
+package publish
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/forge"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/fix"
+	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/review/pullrequest"
+	"github.com/promptopt/promptopt/store"
+)
+
+// What is kept of comments, and shown to the rewriter.
+const (
+	mostComments   = 10
+	longestComment = 2000
+)
+
+// Sync reads what became of the requests, and returns those whose state has
+// changed. It also learns of this project's requests from other stores, so that
+// a lost store neither doubles an open one nor brings back a closed one.
+func (p *Publisher) Sync(ctx context.Context) ([]store.Request, error) {
+	if p.Forge == nil {
+		return nil, nil
+	}
+	release, err := p.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return p.sync(ctx)
+}
+
+func (p *Publisher) sync(ctx context.Context) (changed []store.Request, err error) {
+	if p.Forge == nil {
+		return nil, nil
+	}
+	records, seen, err := p.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range slices.Backward(records) {
+		was := r.State
+		if f, ok := seen[r.Branch]; ok {
+			err = p.follow(ctx, &r, f)
+		} else if was == store.RequestOpen {
+			r.State = store.RequestWithdrawn // the forge no longer has it
+			err = p.Store.PutRequest(r)
+		}
+		if err != nil {
+			return changed, err
+		}
+		if r.State != was && was != "" {
+			changed = append(changed, r)
+		}
+	}
+	return changed, nil
+}
+
+// survey returns the stored requests followed by new, foreign ones, and what the forge has, by branch.
+func (p *Publisher) survey(ctx context.Context) ([]store.Request, map[string]forge.Request, error) {
+	records, err := p.Store.Requests()
+	if err != nil {
+		return nil, nil, err
+	}
+	listed, err := p.Forge.Requests(ctx, forge.Query{Ended: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	seen := map[string]forge.Request{}
+	for _, f := range listed {
+		if other, ok := seen[f.Branch]; !ok || f.State == forge.Open || other.State != forge.Open && f.Number > other.Number {
+			seen[f.Branch] = f
+		}
+	}
+	unknown := maps.Clone(seen)
+	for _, r := range records {
+		delete(unknown, r.Branch)
+		// Anyone can open a second request from the same branch, into another.
+		if i := slices.IndexFunc(listed, func(f forge.Request) bool { return f.Number == r.Number && f.Branch == r.Branch }); i >= 0 && listed[i].State == forge.Open {
+			seen[r.Branch] = listed[i]
+		}
+		if _, ok := seen[r.Branch]; ok || r.State != store.RequestOpen {
+			continue
+		}
+		one, err := p.Forge.Requests(ctx, forge.Query{Number: r.Number})
+		if err != nil && !forge.IsMissing(err) {
+			return nil, nil, err
+		}
+		if len(one) == 1 && one[0].Branch == r.Branch {
+			seen[r.Branch] = one[0]
+		}
+	}
+	for branch, f := range unknown {
+		if m, ok := pullrequest.ReadMark(f.Body); ok && m.Project == p.project() && strings.HasPrefix(branch, branchPrefix) {
+			records = append(records, store.Request{Branch: branch, Foreign: true, Separate: m.Separate, Created: f.Created})
+		}
+	}
+	return records, seen, nil
+}
+
+// follow brings a record up to what the forge has.
+func (p *Publisher) follow(ctx context.Context, r *store.Request, f forge.Request) error {
+	if r.Intent != nil && r.Intent.Commit == f.Commit {
+		r.Push, r.Intent = *r.Intent, nil
+	}
+	if m, ok := pullrequest.ReadMark(f.Body); ok && r.Foreign {
+		r.Fixes = m.Fixes
+	}
+	state := store.RequestState(f.State)
+	if state == store.RequestClosed && (r.State == store.RequestWithdrawn || len(r.Fixes) == 0) {
+		state = store.RequestWithdrawn
+	}
+	if state == r.State && !r.Live() && r.Updated.Equal(f.Updated) {
+		return nil
+	}
+	comments, err := p.Forge.Comments(ctx, f.Number)
+	if err != nil {
+		return err
+	}
+	r.Comments = nil
+	for _, c := range comments[max(len(comments)-mostComments, 0):] {
+		r.Comments = append(r.Comments, store.Comment{Author: c.Author, Text: clip.Middle(p.Redactor.String(c.Text), longestComment), At: c.At})
+	}
+	r.Number, r.URL, r.Into, r.Updated = f.Number, f.URL, f.Into, f.Updated
+	return p.settle(r, state)
+}
+
+// settle stores a request in a state. One that is newly merged becomes the lineage's head.
+func (p *Publisher) settle(r *store.Request, state store.RequestState) error {
+	if state == store.RequestMerged && r.State != state && !r.Foreign && len(r.Fixes) > 0 {
+		v, err := p.Store.Version(top(*r))
+		if err != nil {
+			return err
+		}
+		if err := p.Store.Observe(v.Version, time.Now()); err != nil {
+			return err
+		}
+	}
+	r.State = state
+	return p.Store.PutRequest(*r)
+}
+
+// top is the version that a request's commits end in, or "".
+func top(r store.Request) string {
+	if len(r.Fixes) == 0 {
+		return ""
+	}
+	return r.Fixes[len(r.Fixes)-1].Version
+}
+
+// Advice returns the edits that people declined, and their latest comments. The
+// edits of requests in the further states count as declined too.
+func Advice(s *store.Store, further ...store.RequestState) (advice fix.Advice, err error) {
+	requests, err := s.Requests()
+	var comments []store.Comment
+	for _, r := range requests {
+		comments = append(comments, r.Comments...)
+		if r.State == store.RequestClosed || slices.Contains(further, r.State) {
+			for _, f := range r.Fixes {
+				advice.Declined = append(advice.Declined, editsOf(f))
+			}
+		}
+	}
+	slices.SortStableFunc(comments, func(a, b store.Comment) int { return a.At.Compare(b.At) })
+	for _, c := range comments[max(len(comments)-mostComments, 0):] {
+		advice.Comments = append(advice.Comments, c.Text)
+	}
+	return advice, err
+}
+
+// Allows refuses edits that do to a version what those of a closed request would.
+func Allows(s *store.Store, base prompts.Version, edits []prompts.Edit) error {
+	requests, err := s.Requests()
+	v, _ := base.Apply(edits)
+	for _, r := range requests {
+		same := func(f store.RequestFix) bool {
+			w, err := base.Apply(editsOf(f))
+			return err == nil && w.ID == v.ID
+		}
+		if r.State == store.RequestClosed && r.Number != 0 && slices.ContainsFunc(r.Fixes, same) {
+			return badinput.Errorf("this edit was in %s, which was closed, so it is not proposed again; reopen that pull request to take it after all", r.URL)
+		}
+	}
+	return err
+}
+
+func editsOf(f store.RequestFix) []prompts.Edit {
+	edits := make([]prompts.Edit, len(f.Edits))
+	for i, e := range f.Edits {
+		edits[i] = prompts.Edit(e)
+	}
+	return edits
+}
+
+func recordsOf(attempts []optimizer.Attempt) []store.RequestFix {
+	var fixes []store.RequestFix
+	for _, a := range attempts {
+		f := store.RequestFix{Run: a.Run, N: a.N, Target: a.Target, Base: a.Base, Version: a.Candidate, Setup: a.Setup, Green: a.Report.Settings.Green}
+		for _, e := range a.Edits {
+			f.Edits = append(f.Edits, store.EditRecord(e))
+		}
+		fixes = append(fixes, f)
+	}
+	return fixes
+}

@@ -1,0 +1,276 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/promptopt/promptopt/configs"
+	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/project/publish"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite"
+)
+
+// A Delivery is what came of handing a fix over. Its Run is valid beside an error too.
+type Delivery struct {
+	// Result has no action if no fix was found for a patch.
+	publish.Result
+	// Patch is the file that was written in place of a pull request, and Root the folder to apply it in.
+	Patch string `json:"patch,omitempty"`
+	Root  string `json:"-"`
+	// Run is the one that was made for the user's own fix, if one was.
+	Run *review.Run `json:"run,omitempty"`
+	// Delivered reports that the fix is in the request, on the branch or in the
+	// patch. Blocked reports that the request had to be left alone.
+	Delivered bool `json:"-"`
+	Blocked   bool `json:"-"`
+	// Commits is the git range of a branch that no pull request shows.
+	Commits string `json:"-"`
+}
+
+// RequestOptions say how a proposal is handed over.
+type RequestOptions struct {
+	// Separate gives it a request of its own.
+	Separate bool
+	// Patch, if set, is a file to write in place of any request.
+	Patch string
+}
+
+// A delivery is the work of handing one fix over.
+type delivery struct {
+	Delivery
+	*Loaded
+	stack *publish.Stack
+	// journal is nil for a patch, whose stack is only the prompt.
+	journal optimizer.Journal
+}
+
+// A finder gives the fix to deliver, on the top of the stack, and the id of its target.
+type finder struct {
+	target func(*Loaded) (string, error)
+	find   func(*delivery) (optimizer.Outcome, error)
+}
+
+// Request opens a pull request for the proposal that id names, or else the latest.
+func (p *Project) Request(ctx context.Context, id string, o RequestOptions) (Delivery, error) {
+	proposal, err := p.proposalToRequest(id)
+	if err != nil {
+		return Delivery{}, err
+	}
+	return p.deliver(ctx, o, finder{
+		target: func(*Loaded) (string, error) { return proposal.Target, nil },
+		find:   func(d *delivery) (optimizer.Outcome, error) { return d.carry(ctx, proposal) },
+	})
+}
+
+// FixAndRequest searches on the prompt and evals that the request will be merged
+// into, so that no edit has to be gated twice.
+func (p *Project) FixAndRequest(ctx context.Context, name string) (Delivery, error) {
+	var target suite.Eval
+	return p.deliver(ctx, RequestOptions{}, finder{
+		target: func(l *Loaded) (_ string, err error) {
+			if target, err = l.find(name); err != nil && l.Project != p {
+				err = fmt.Errorf("%w\n--pr takes the evals from the base branch, so commit and push a new one first", err)
+			}
+			return target.ID, err
+		},
+		find: func(d *delivery) (optimizer.Outcome, error) {
+			advice, err := publish.Advice(p.Store)
+			if err != nil {
+				return optimizer.Outcome{}, err
+			}
+			return d.keepReport(d.Search(ctx, RunOptions{Journal: d.journal}, d.stack.Top(), target, advice))
+		},
+	})
+}
+
+// proposalToRequest also takes one that the gate has since doubted, if it waits
+// in a request: that request must still be brought up to date. It comes without
+// its setup, so that it goes nowhere else without the gate.
+func (p *Project) proposalToRequest(id string) (optimizer.Attempt, error) {
+	proposal, refusal := p.proposal(id, false)
+	if !badinput.Is(refusal) {
+		return proposal, refusal
+	}
+	proposals, proposalsErr := p.Store.Proposals(0)
+	requests, requestsErr := p.Store.RequestsByVersion()
+	i := slices.IndexFunc(proposals, func(a optimizer.Attempt) bool { return strings.HasPrefix(a.Candidate, id) })
+	if i < 0 || !requests[proposals[i].Candidate].Live() {
+		return proposal, errors.Join(refusal, proposalsErr, requestsErr)
+	}
+	proposals[i].Setup = ""
+	return proposals[i], nil
+}
+
+func (p *Project) deliver(ctx context.Context, o RequestOptions, f finder) (Delivery, error) {
+	d := &delivery{}
+	// A config that asks for a forge is told if git cannot open its repository.
+	_, notInGit := git.Open(ctx, p.Config.Dir)
+	var err error
+	if o.Patch != "" || notInGit != nil && p.Config.PR == (configs.PR{}) {
+		err = d.writePatch(ctx, p, o.Patch, f)
+	} else {
+		err = d.publish(ctx, p, o.Separate, f)
+	}
+	return d.Delivery, err
+}
+
+func (d *delivery) keepReport(r Result, err error) (optimizer.Outcome, error) {
+	if r.Report.ID != "" {
+		d.Delivery.Run = &r.Report
+	}
+	return r.Outcome, err
+}
+
+// carry takes a proposal to the top of the stack: as it is, if it is evidence
+// about that prompt and these evals, and else through the gate.
+func (d *delivery) carry(ctx context.Context, proposal optimizer.Attempt) (none optimizer.Outcome, err error) {
+	top := d.stack.Top()
+	if top.ID == proposal.Candidate {
+		return none, badinput.Errorf("the prompt is %s already, so there is nothing to propose", top.ID)
+	}
+	if err := publish.Allows(d.Store, top, proposal.Edits); err != nil {
+		return none, err
+	}
+	if proposal.Base == top.ID && proposal.Setup == d.Setup(proposal) {
+		v, err := d.Store.Version(proposal.Candidate)
+		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Fixed}, Best: &proposal, Candidate: v.Version}, err
+	}
+	d.note("%s was accepted on another prompt, or with other evals or settings, so its edit goes through the gate again.", proposal.Candidate)
+	if _, found := d.Eval(proposal.Target); !found {
+		return none, badinput.Errorf("%s is not among the evals that it would be merged with; if it is new, commit and push it first", proposal.Target)
+	}
+	return d.keepReport(d.Regate(ctx, RunOptions{Journal: d.journal}, top, proposal))
+}
+
+// writePatch writes the fix as a patch against the work tree: to path, or else beside the store.
+func (d *delivery) writePatch(ctx context.Context, p *Project, path string, f finder) (err error) {
+	if d.Loaded, err = p.Load(ctx); err != nil {
+		return err
+	}
+	if _, err := f.target(d.Loaded); err != nil {
+		return err
+	}
+	d.stack = &publish.Stack{Base: d.Prompt}
+	out, err := f.find(d)
+	if err != nil || out.Run.Ending != optimizer.Fixed {
+		return err
+	}
+	repo, err := git.Open(ctx, p.Config.Dir)
+	if err != nil {
+		repo = git.Repo{Root: p.Config.Dir}
+	}
+	text, err := publish.Patch(p.source, p.Config.Dir, filepath.ToSlash(repo.Prefix), d.Prompt, out.Candidate)
+	if err != nil {
+		return err
+	}
+	if path, err = filepath.Abs(cmp.Or(path, filepath.Join(p.Config.Dir, StateDir, out.Candidate.ID+".patch"))); err != nil {
+		return err
+	}
+	d.Result = publish.Result{Action: publish.Patched, Summary: "Wrote the patch " + path}
+	d.Patch, d.Root, d.Delivered = path, repo.Root, true
+	return badinput.Mark(WriteOutput(ctx, p.options, path, []byte(text), ".patch", ".diff"))
+}
+
+// publish adds the fix to the project's request, or gives it one of its own.
+func (d *delivery) publish(ctx context.Context, p *Project, separate bool, f finder) error {
+	publisher, err := p.Publisher(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := publisher.Sync(ctx); err != nil {
+		return err
+	}
+	checkout, err := publisher.Checkout(ctx)
+	if err != nil {
+		return err
+	}
+	defer checkout.Close()
+	if d.Loaded, err = p.loadOnBase(ctx, publisher, checkout); err != nil {
+		return errors.Join(err, publisher.WarnUntested(ctx, checkout))
+	}
+	target, unknown := f.target(d.Loaded)
+	if separate {
+		publisher.Separate = target
+	}
+	g := StackGate{d.Loaded, d.do}
+	// The stack comes before that error, since it takes back evidence that is out of date.
+	if d.stack, err = publisher.Stack(ctx, checkout, d.source, g); err != nil || unknown != nil {
+		return cmp.Or(err, unknown)
+	}
+	d.journal = d.stack.Journal()
+	if err := d.addToStack(ctx, g, target, f); err != nil {
+		return err
+	}
+	if d.Result, err = publisher.Publish(ctx, d.stack, g); err == nil {
+		d.explain(publisher, target)
+	}
+	return err
+}
+
+func (p *Project) loadOnBase(ctx context.Context, publisher *publish.Publisher, checkout *git.Checkout) (*Loaded, error) {
+	base, err := p.OnBase(publisher, checkout)
+	if err != nil {
+		return nil, err
+	}
+	l, err := base.Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("on %s: %w", publisher.Ref(publisher.Into), err)
+	}
+	return l, nil
+}
+
+// do announces a run for the stack, which the user did not ask for by name.
+func (d *delivery) do(doing string, step Step) (Result, error) {
+	d.note("Now %s.", doing)
+	return step(RunOptions{Doing: doing, Journal: d.journal})
+}
+
+// addToStack adds the fix, unless the stack has one for the target.
+func (d *delivery) addToStack(ctx context.Context, g StackGate, target string, f finder) error {
+	s := d.stack
+	if url := s.Separates[target]; url != "" {
+		return badinput.Errorf("a fix of %s waits in %s, a pull request of its own; `pr --separate` brings that up to date", target, url)
+	}
+	if s.Blocked == "" && s.Stale() {
+		d.note("%s, so the edits that wait on %s go through the gate again.", s.Change(), s.Request.Branch)
+	}
+	if err := s.Restack(ctx, g); err != nil || s.Blocked != "" || s.Fixed(target) {
+		return err
+	}
+	out, err := f.find(d)
+	if err != nil || out.Run.Ending != optimizer.Fixed {
+		return err
+	}
+	return s.Add(out)
+}
+
+// explain says what became of the target's fix, and what the user can do.
+func (d *delivery) explain(p *publish.Publisher, target string) {
+	d.Blocked = d.stack.Blocked != ""
+	d.Delivered = !d.Blocked && slices.Contains(d.Targets, target)
+	switch {
+	case d.Blocked:
+		d.Notes = append(d.Notes, "Merge or close it first, or give a proposal a pull request of its own with `pr --separate`.")
+	case d.Delivered && p.Forge == nil:
+		d.Commits = p.Ref(p.Into) + ".." + p.Ref(d.Branch)
+		d.Notes = append(d.Notes, "No pull request was opened, since "+noForge(p)+".")
+	}
+	for i, note := range d.Notes {
+		d.Notes[i] = d.Redactor().String(note)
+	}
+}
+
+func noForge(p *publish.Publisher) string {
+	if p.Remote == "" {
+		return "the repository has no remote"
+	}
+	return "no forge is set up for " + p.Remote + "; if it is on GitHub, GitLab or Gitea, name that in pr.forge"
+}
