@@ -124,7 +124,7 @@ func (p *Project) deliver(ctx context.Context, o RequestOptions, f finder) (Deli
 
 func (d *delivery) keepReport(r Result, err error) (optimizer.Outcome, error) {
 	if r.Report.ID != "" {
-		d.Delivery.Run = &r.Report
+		d.Run = &r.Report
 	}
 	return r.Outcome, err
 }

@@ -11,10 +11,11 @@ import (
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/external"
 )
 
-// ErrNotReady marks a fault of the set-up that stops every run before its first
-// trial: a model that cannot be called, or a suite that does not read the candidate.
+// ErrNotReady marks a fault of the set-up that would stop any run: a model that
+// cannot be called, or a suite or agent that does not read the candidate.
 var ErrNotReady = errors.New("not ready to run")
 
 type notReadyError struct{ error }
@@ -120,6 +121,9 @@ func (l *Loaded) run(ctx context.Context, o RunOptions, j job, strategy func(opt
 		}
 	}
 	outcome, err := l.onPool(ctx, o, suites, strategy)
+	if errors.Is(err, external.ErrSetup) {
+		err = notReadyError{badinput.Mark(err)}
+	}
 	if outcome.Run.ID == "" {
 		return Result{Outcome: outcome}, err
 	}

@@ -2,6 +2,7 @@ package review
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/promptopt/promptopt/prompts"
 )
@@ -42,4 +43,18 @@ func (d Diff) Lines() (added, removed int) {
 		}
 	}
 	return added, removed
+}
+
+// FirstChange is the first line that was added, or else removed.
+func (d Diff) FirstChange() string {
+	for _, op := range []prompts.Op{prompts.Added, prompts.Removed} {
+		for _, part := range d.Parts {
+			for _, l := range slices.Concat(part.Hunks...) {
+				if l.Op == op && strings.TrimSpace(l.Text) != "" {
+					return map[prompts.Op]string{prompts.Removed: "(removes) "}[op] + l.Text
+				}
+			}
+		}
+	}
+	return ""
 }

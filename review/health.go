@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/review/trend"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -81,20 +82,20 @@ func LoadStandings(s *store.Store, green float64, since time.Time) ([]Standing, 
 }
 
 // Assess reads an eval's series, oldest first.
-func Assess(id string, series []store.Point, green float64) Standing {
-	points := slices.DeleteFunc(slices.Clone(series), func(p store.Point) bool { return p.N() == 0 })
+func Assess(id string, stored []store.Point, green float64) Standing {
+	points := slices.DeleteFunc(slices.Clone(stored), func(p store.Point) bool { return p.N() == 0 })
 	s := Standing{ID: id, Condition: Unmeasured, Now: TallyOf(gate.Counts{}), Points: points}
 	if len(points) == 0 {
 		return s
 	}
-	c := newCourse(points)
-	bounds := c.bounds()
+	c := newSeries(points)
+	bounds := c.Bounds()
 	s.Shifts = c.shifts(bounds)
 	start := bounds[len(bounds)-2]
-	now, best := c.between(start, len(points)), c.best(bounds, s.Shifts)
-	fell := best.Rate()-now.Rate() >= leastErosion && evidence(best, now) >= causedEvidence
+	now, best := c.Between(start, len(points)), c.best(bounds, s.Shifts)
+	fell := best.Rate()-now.Rate() >= leastErosion && trend.Evidence(best, now) >= trend.CausedEvidence
 	if since := c.lastChange(); since > start {
-		if latest := c.between(since, len(points)); overrules(latest, now, fell, green) {
+		if latest := c.Between(since, len(points)); overrules(latest, now, fell, green) {
 			now, fell = latest, fell && latest.Fail > 0
 		}
 	}
@@ -133,7 +134,7 @@ func overrules(latest, pooled gate.Counts, fell bool, green float64) bool {
 // best returns the stretch before the last with the best sustained rate, or no
 // trials. A shift that came with a change to the eval starts the record anew,
 // unless such changes are routine, as where they cover a team's whole code.
-func (c course) best(bounds []int, shifts []Shift) (best gate.Counts) {
+func (c series) best(bounds []int, shifts []Shift) (best gate.Counts) {
 	var bestLow float64
 	for i, shift := range shifts {
 		low, _ := shift.Before.Interval()

@@ -63,18 +63,18 @@ func (h head) addProof(s *store.Store, id string) error {
 	return err
 }
 
-// withProof puts the proof in an eval's series, where the head was applied.
-func (h head) withProof(id string, series []store.Point) []store.Point {
-	at := slices.IndexFunc(series, func(p store.Point) bool { return p.Version == h.Version || p.At.After(h.At) })
+// withProof puts the proof in an eval's points, where the head was applied.
+func (h head) withProof(id string, points []store.Point) []store.Point {
+	at := slices.IndexFunc(points, func(p store.Point) bool { return p.Version == h.Version || p.At.After(h.At) })
 	if at < 0 {
-		at = len(series)
+		at = len(points)
 	}
-	return slices.Insert(series, at, h.proof[id]...)
+	return slices.Insert(points, at, h.proof[id]...)
 }
 
 // assess is Assess, with the state as of the eval's last trials on the head.
-func (h head) assess(id string, series []store.Point, green float64) Standing {
-	s := Assess(id, series, green)
+func (h head) assess(id string, points []store.Point, green float64) Standing {
+	s := Assess(id, points, green)
 	end := len(s.Points)
 	for h.Version != "" && end > 0 && s.Points[end-1].Version != h.Version {
 		end--

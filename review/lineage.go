@@ -2,7 +2,6 @@ package review
 
 import (
 	"slices"
-	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
@@ -28,12 +27,7 @@ const (
 
 // A Version is one prompt in the lineage.
 type Version struct {
-	ID     string    `json:"id"`
-	Parent string    `json:"parent,omitempty"`
-	At     time.Time `json:"at"`
-	State  State     `json:"state"`
-	// Head marks the version that was last seen in the user's files.
-	Head bool `json:"head,omitempty"`
+	Node
 	// Diff is against the parent; the first version is all additions.
 	Diff Diff `json:"diff"`
 	// Candidate is the latest fix's evidence on it, if a fix wrote it.
@@ -65,61 +59,49 @@ func LoadVersion(s *store.Store, id string) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	return versionOf(s, node, moves)
+	listed, err := nodeOf(s, node, moves)
+	if err != nil {
+		return Version{}, err
+	}
+	return versionOf(s, listed)
 }
 
-// LoadLineage lists up to limit versions, newest first, or all of them when it
-// is 0. Unless all is set, candidates that were neither accepted nor applied
-// are left out.
+// LoadLineage is LoadNodes with each version's diff and evidence. Unless all is set, its scope is Kept.
 func LoadLineage(s *store.Store, limit int, all bool) ([]Version, error) {
-	nodes, err := s.Versions(0)
-	if err != nil {
-		return nil, err
+	scope := Kept
+	if all {
+		scope = Candidates
 	}
-	moves, err := s.Moves(0)
-	if err != nil {
-		return nil, err
+	nodes, err := LoadNodes(s, scope, 0, limit)
+	versions := make([]Version, len(nodes))
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		versions[i], err = versionOf(s, nodes[i])
 	}
-	versions := []Version{}
-	for _, node := range nodes {
-		v, err := versionOf(s, node, moves)
-		if err != nil {
-			return nil, err
-		}
-		if !all && (v.State == Rejected || v.State == Undecided) {
-			continue
-		}
-		if versions = append(versions, v); len(versions) == limit {
-			break
-		}
-	}
-	return versions, nil
+	return versions, err
 }
 
-func versionOf(s *store.Store, node optimizer.Node, moves []store.Move) (Version, error) {
-	v := Version{ID: node.ID, Parent: node.Parent, At: node.At, State: ByHand, Parts: node.Parts}
-	moved := slices.IndexFunc(moves, func(m store.Move) bool { return m.Version == node.ID })
-	v.Head = moved == 0
-
-	var parent optimizer.Node
-	if node.Parent != "" {
-		var err error
-		if parent, err = s.Version(node.Parent); err != nil {
-			return v, err
-		}
-	}
-	v.Diff = DiffOf(parent.Version, node.Version)
-	if node.Target == "" {
-		return v, nil
-	}
-	a, err := Verdict(s, node.ID)
-	if a == nil {
-		v.State = stateOf(gate.Undecided, moved >= 0)
+func versionOf(s *store.Store, n Node) (v Version, err error) {
+	stored, err := s.Version(n.ID)
+	if err != nil {
 		return v, err
 	}
-	v.State = stateOf(a.Report.Verdict, moved >= 0)
-	v.Candidate, err = LoadCandidate(s, *a)
+	v = Version{Node: n, Parts: stored.Parts}
+	if v.Diff, err = diffFromParent(s, stored); err != nil || n.Target == "" {
+		return v, err
+	}
+	a, err := Verdict(s, n.ID)
+	if a != nil {
+		v.Candidate, err = LoadCandidate(s, *a)
+	}
 	return v, err
+}
+
+func diffFromParent(s *store.Store, v optimizer.Node) (_ Diff, err error) {
+	var parent optimizer.Node
+	if v.Parent != "" {
+		parent, err = s.Version(v.Parent)
+	}
+	return DiffOf(parent.Version, v.Version), err
 }
 
 func stateOf(verdict gate.Verdict, applied bool) State {

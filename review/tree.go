@@ -2,26 +2,27 @@ package review
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
-	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
 
 // A Node is a version in a list: enough to tell it apart, without its evidence.
 type Node struct {
-	ID, Parent string
-	At         time.Time
-	State      State
-	Head       bool
+	ID     string    `json:"id"`
+	Parent string    `json:"parent,omitempty"`
+	At     time.Time `json:"at"`
+	State  State     `json:"state"`
+	// Head marks the version that was last seen in the user's files.
+	Head bool `json:"head,omitempty"`
 	// Gist is what it changed, on one line.
-	Gist string
+	Gist string `json:"-"`
 	// Target and Reason are set when a fix wrote it.
-	Target, Reason string
+	Target, Reason string `json:"-"`
 }
 
 // A Scope says which versions to list.
@@ -29,20 +30,20 @@ type Scope string
 
 // The scopes.
 const (
-	// Kept is the versions that were proposed, or have been in the user's files.
+	// Kept is the versions that were proposed, have been in the user's files, or were the base of a check.
 	Kept       Scope = "kept"
 	Proposals  Scope = "proposals"
 	Candidates Scope = "all"
 )
 
 // LoadNodes lists up to limit versions, newest first, after skipping some.
-// Unlike LoadLineage, its cost does not grow with the candidates left out.
+// A limit of 0 lists all. Its cost does not grow with the candidates left out.
 func LoadNodes(s *store.Store, scope Scope, skip, limit int) ([]Node, error) {
 	moves, err := s.Moves(0)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := storedIn(s, scope, moves, skip, limit)
+	stored, err := storedIn(s, scope, moves, skip, cmp.Or(limit, math.MaxInt32))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,16 @@ func storedIn(s *store.Store, scope Scope, moves []store.Move, skip, limit int) 
 		sightings = append(sightings, store.Move{Version: a.Candidate, At: a.At})
 	}
 	if scope == Kept {
+		runs, err := s.Runs(0)
+		if err != nil {
+			return nil, err
+		}
 		sightings = slices.Concat(moves, sightings)
+		for _, r := range runs {
+			if r.Kind == optimizer.KindCheck {
+				sightings = append(sightings, store.Move{Version: r.Base, At: r.Started})
+			}
+		}
 	}
 	ids := byFirstSighting(sightings)
 	var stored []optimizer.Node
@@ -135,27 +145,9 @@ func nodeOf(s *store.Store, v optimizer.Node, moves []store.Move) (n Node, err e
 		n.State, n.Gist, n.Reason = stateOf(a.Report.Verdict, moved >= 0), gist(a.Edits), a.Reason
 	}
 	if n.Gist == "" {
-		n.Gist, err = changeFromParent(s, v)
+		var d Diff
+		d, err = diffFromParent(s, v)
+		n.Gist = d.FirstChange()
 	}
 	return n, err
-}
-
-// changeFromParent is the first line that a version added, or else removed.
-func changeFromParent(s *store.Store, v optimizer.Node) (text string, err error) {
-	var parent optimizer.Node
-	if v.Parent != "" {
-		if parent, err = s.Version(v.Parent); err != nil {
-			return "", err
-		}
-	}
-	for _, l := range prompts.Lines(parent.Text(), v.Text()) {
-		switch {
-		case strings.TrimSpace(l.Text) == "":
-		case l.Op == prompts.Added:
-			return l.Text, nil
-		case l.Op == prompts.Removed && text == "":
-			text = "(removes) " + l.Text
-		}
-	}
-	return text, nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
-	"github.com/promptopt/promptopt/suite/external"
 )
 
 // A status is an exit status.
@@ -38,7 +37,7 @@ func statusOf(ending optimizer.Ending, err error) status {
 		return status(s)
 	}
 	switch {
-	case badinput.Is(err), errors.Is(err, external.ErrSetup), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
+	case badinput.Is(err), errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAmbiguous):
 		return badUsage
 	case err != nil:
 		return noAnswer

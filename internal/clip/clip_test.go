@@ -31,7 +31,7 @@ func TestTextsFilesAndStreamsAreCutAlikeAndBetweenWords(t *testing.T) {
 }
 
 func TestLine(t *testing.T) {
-	for text, want := range map[string]string{" a\n b ": "a b", "日本語のテキスト": "日本語の…", "12345": "12345"} {
+	for text, want := range map[string]string{"a\n  b": "a b", "日本語のテキスト": "日本語の…", "12345": "12345"} {
 		if got := clip.Line(text, 5); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

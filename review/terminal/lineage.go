@@ -2,13 +2,11 @@ package terminal
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -34,7 +32,7 @@ func (p *Printer) Lineage(versions []review.Version) {
 		p.line(mark, " ", p.title(v))
 		added, removed := v.Diff.Lines()
 		size := p.paint(green, fmt.Sprintf("+%d", added)) + " " + p.paint(red, fmt.Sprintf("-%d", removed)) + "  "
-		p.line(rail, size, p.fit(review.Line(firstChange(v.Diff)), ansi.StringWidth(size)+2))
+		p.line(rail, size, p.fit(review.Line(v.Diff.FirstChange()), ansi.StringWidth(size)+2))
 		if c := v.Candidate; c != nil {
 			p.line(rail, p.say(faint, p.fit(review.Line(c.Target+": "+c.Reason), 2)))
 		}
@@ -54,19 +52,6 @@ func (p *Printer) title(v review.Version) string {
 		facts += ", from " + v.Parent
 	}
 	return title + "  " + p.say(faint, facts)
-}
-
-func firstChange(d review.Diff) string {
-	for _, op := range []prompts.Op{prompts.Added, prompts.Removed} {
-		for _, part := range d.Parts {
-			for _, l := range slices.Concat(part.Hunks...) {
-				if l.Op == op && strings.TrimSpace(l.Text) != "" {
-					return l.Text
-				}
-			}
-		}
-	}
-	return ""
 }
 
 // Version shows a version's change, with the evidence if a fix wrote it.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
@@ -21,12 +20,8 @@ const (
 	maxMistakes = 8
 )
 
-const (
-	// distrust is how long a failure stands, so that a daemon's next night asks again.
-	distrust = time.Hour
-	// patience is how many faults of the service a waiting caller sits through.
-	patience = 3
-)
+// patience is how many faults of the service a waiting caller sits through.
+const patience = 3
 
 // ErrUnfit means that a judge failed the controls, so that none of its rulings can count.
 var ErrUnfit = errors.New("the judge failed its controls")
@@ -45,9 +40,8 @@ type progress struct {
 	asked    int
 	mistakes []mistake
 	spent    llm.Usage
-	// fault is the service's latest. unfit is the verdict, reached at failedAt.
+	// fault is the service's latest. unfit is the verdict.
 	fault, unfit error
-	failedAt     time.Time
 }
 
 type mistake struct {
@@ -80,10 +74,8 @@ func (v *Vetting) Check(ctx context.Context, model llm.Model) (llm.Usage, error)
 	switch {
 	case v.passed.Load():
 		return llm.Usage{}, nil
-	case p.unfit != nil && time.Since(p.failedAt) < distrust:
-		return llm.Usage{}, p.unfit
 	case p.unfit != nil:
-		*p = progress{}
+		return llm.Usage{}, p.unfit
 	case p.fault != nil && v.faults.Load()-faults >= patience:
 		return llm.Usage{}, p.fault
 	}
@@ -109,7 +101,7 @@ func (v *Vetting) resume(ctx context.Context, model llm.Model, p *progress) (usa
 		}
 		p.asked++
 		if worst, times := p.worst(); times == rounds || len(p.mistakes) > maxMistakes {
-			p.unfit, p.failedAt = v.explain(p, all[worst.control], worst), time.Now()
+			p.unfit = v.explain(p, all[worst.control], worst)
 			return usage, p.unfit
 		}
 	}

@@ -142,14 +142,3 @@ func TestCallersDoNotQueueUpForADeadService(t *testing.T) {
 		}
 	})
 }
-
-func TestAFailedJudgeIsTriedAgainTheNextNight(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		v := judge.NewVetting("j")
-		_, first := v.Check(t.Context(), temper(lax))
-		time.Sleep(24 * time.Hour)
-		if _, second := v.Check(t.Context(), temper(able)); first == nil || second != nil {
-			t.Errorf("got %v, then %v", first, second)
-		}
-	})
-}
