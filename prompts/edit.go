@@ -22,7 +22,7 @@ type Edit struct {
 
 // Apply returns the version that the edits give, each working on the result of
 // the one before. If one fails none is applied, and the error is a sentence
-// from which a model can mend its answer. A value in front matter or JSON gets
+// from which a model can correct its answer. A value in front matter or JSON gets
 // the quotes that its new text needs.
 func (v Version) Apply(edits []Edit) (Version, error) {
 	if len(edits) == 0 {

@@ -72,7 +72,7 @@ func (s *Source) Surroundings(root string) (map[string]string, error) {
 // Render returns the bytes that each of Files must hold for Read to give v.
 // Only the bytes of changed text differ from what is under root. It fails when
 // v has other parts than the files do, or text that cannot be written safely;
-// that error is a sentence from which a model can mend its edit.
+// that error is a sentence from which a model can correct its edit.
 func (s *Source) Render(root string, v Version) (map[string][]byte, error) {
 	return s.render(root, v, true)
 }

@@ -38,27 +38,27 @@ type bet struct {
 	size, pivot float64
 }
 
-// A Purse totals some bets, and the known part of their payoff.
-type Purse struct {
+// Totals sum some bets, and the known part of their payoff.
+type Totals struct {
 	Bet  float64 `json:"bet,omitempty"`
 	Gain float64 `json:"gain,omitempty"`
 }
 
-func (p *Purse) add(q Purse, share float64) {
+func (p *Totals) add(q Totals, share float64) {
 	p.Bet += share * q.Bet
 	p.Gain += share * q.Gain
 }
 
 // payoff is the known part of the bet's log payoff when the outcome is x.
-func (b bet) payoff(x float64) Purse {
+func (b bet) payoff(x float64) Totals {
 	t := b.size
 	if b.side == Old {
 		t = -t
 	}
-	return Purse{b.size, math.Log1p(t*(x-b.pivot)) + t*b.pivot}
+	return Totals{b.size, math.Log1p(t*(x-b.pivot)) + t*b.pivot}
 }
 
-func (b bet) lost() Purse {
+func (b bet) lost() Totals {
 	if b.side == Old {
 		return b.payoff(1)
 	}
@@ -73,30 +73,30 @@ func (b bet) expected(rate float64) float64 {
 // A Book holds one eval's bets in one proof.
 type Book struct {
 	// Sides is indexed by Side.
-	Sides [2]Purse `json:"sides,omitzero"`
+	Sides [2]Totals `json:"sides,omitzero"`
 	// Voided holds, as lost, the candidate's bets on trials that ended in errors.
-	Voided Purse `json:"voided,omitzero"`
-	// hope is what the bets in flight may add, for planning alone.
-	hope float64
+	Voided Totals `json:"voided,omitzero"`
+	// pendingGain is what the bets in flight may add, for planning alone.
+	pendingGain float64
 }
 
 // A wager is a bet that has been placed.
 type wager struct {
 	bet
-	hope float64
+	pendingGain float64
 }
 
-// place books a bet, in the hope that its trial passes at the given rate.
+// place books a bet, expecting its trial to pass at the given rate.
 func (k *Book) place(b bet, rate float64) wager {
 	w := wager{b, b.expected(rate) - b.lost().Gain}
 	k.Sides[b.side].add(b.lost(), 1)
-	k.hope += w.hope
+	k.pendingGain += w.pendingGain
 	return w
 }
 
 // settle replaces a bet's booked loss with what its trial gave.
 func (k *Book) settle(w wager, outcome Counts) {
-	k.hope -= w.hope
+	k.pendingGain -= w.pendingGain
 	k.Sides[w.side].add(w.lost(), -1)
 	switch {
 	case outcome.N() > 0:
@@ -106,8 +106,8 @@ func (k *Book) settle(w wager, outcome Counts) {
 	}
 }
 
-// purses returns the bets on each side, with a share of the voided ones lost.
-func (k *Book) purses(share float64) [2]Purse {
+// totals returns the bets on each side, with a share of the voided ones lost.
+func (k *Book) totals(share float64) [2]Totals {
 	p := k.Sides
 	p[New].add(k.Voided, share)
 	return p
@@ -115,17 +115,17 @@ func (k *Book) purses(share float64) [2]Purse {
 
 // evidence is the log of an e-value against a total drop of d, which is less
 // than the number of evals.
-func evidence(d float64, evals ...[2]Purse) float64 {
+func evidence(d float64, evals ...[2]Totals) float64 {
 	// The bound is concave in λ. Its slope starts at d plus the number of evals,
 	// and falls by one at each total.
 	level := max(evals[0][Old].Bet, evals[0][New].Bet)
 	if len(evals) > 1 {
-		totals := make([]float64, 0, 2*len(evals))
+		bets := make([]float64, 0, 2*len(evals))
 		for _, p := range evals {
-			totals = append(totals, p[Old].Bet, p[New].Bet)
+			bets = append(bets, p[Old].Bet, p[New].Bet)
 		}
-		slices.Sort(totals)
-		level = totals[len(evals)+int(d)]
+		slices.Sort(bets)
+		level = bets[len(evals)+int(d)]
 	}
 	sum := level * d
 	for _, p := range evals {

@@ -42,7 +42,7 @@ func TestEveryBetIsFair(t *testing.T) {
 		plan := planMargin(rates, rapid.Float64Range(0.05, 0.9).Draw(t, "margin"), rapid.Float64Range(0.975, 0.9999).Draw(t, "surest"))
 		seen := tally{float64(rapid.IntRange(0, 500).Draw(t, "passes")), float64(rapid.IntRange(0, 500).Draw(t, "fails"))}
 		g := Gate{state: State{Level: 20 * drawRate(t, "level"), Scale: 2 * drawRate(t, "scale")}}
-		e := &entry{Record: &Record{}, rates: rates, plan: plan, short: 4}
+		e := &entry{Record: &Record{}, rates: rates, plan: plan, shortfall: 4}
 		for _, b := range []bet{plan.bets[Old], plan.bets[New], g.meanBet(e, Old), g.meanBet(e, New), targetBet(seen, rapid.Float64Range(0.5, 0.99).Draw(t, "green"))} {
 			checkFair(t, b)
 		}
@@ -51,20 +51,20 @@ func TestEveryBetIsFair(t *testing.T) {
 
 func TestEvidenceNeverExceedsTheWealthAnywhereInTheNull(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		purses := make([][2]Purse, rapid.IntRange(1, 6).Draw(t, "evals"))
+		totals := make([][2]Totals, rapid.IntRange(1, 6).Draw(t, "evals"))
 		var wealth, drop float64
-		for i := range purses {
-			for side := range purses[i] {
-				purses[i][side] = Purse{Bet: 30 * drawRate(t, "bet"), Gain: 60*drawRate(t, "gain") - 30}
+		for i := range totals {
+			for side := range totals[i] {
+				totals[i][side] = Totals{Bet: 30 * drawRate(t, "bet"), Gain: 60*drawRate(t, "gain") - 30}
 			}
 			p, q := drawRate(t, "p"), drawRate(t, "q")
 			drop += p - q
-			wealth += purses[i][Old].Gain + purses[i][New].Gain + purses[i][Old].Bet*p - purses[i][New].Bet*q
+			wealth += totals[i][Old].Gain + totals[i][New].Gain + totals[i][Old].Bet*p - totals[i][New].Bet*q
 		}
-		if drop <= 0 || drop >= float64(len(purses)) {
+		if drop <= 0 || drop >= float64(len(totals)) {
 			return
 		}
-		if e := evidence(drop*drawRate(t, "share"), purses...); e > wealth+1e-9 {
+		if e := evidence(drop*drawRate(t, "share"), totals...); e > wealth+1e-9 {
 			t.Fatalf("the evidence is %v, and the wealth at rates in the null only %v", e, wealth)
 		}
 	})

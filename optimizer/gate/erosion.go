@@ -11,19 +11,19 @@ const erosionBeforeProof, erosionInProof, erosionRejectAt = 3, 20, 500
 // share on the candidate. Equal shares are no harm, so a suite that is flakier
 // than the prior expects raises no alarm until the old prompt has done better.
 //
-// It holds a log-likelihood for each pair in leakPairs, and sums over guards.
-type erosion [len(leakPairs)]float64
+// It holds a log-likelihood for each pair in lossPairs, and sums over guards.
+type erosion [len(lossPairs)]float64
 
-var leakPairs = [...]struct{ old, new, weight float64 }{
+var lossPairs = [...]struct{ old, new, weight float64 }{
 	{0, 0, 0.5}, {0.04, 0.04, 0.2}, {0.08, 0.08, 0.12}, {0.14, 0.14, 0.08}, {0.22, 0.22, 0.06}, {0.34, 0.34, 0.04},
 	{0, 0.08, 0.3}, {0, 0.14, 0.2}, {0.04, 0.14, 0.2}, {0.08, 0.22, 0.12}, {0.14, 0.22, 0.08}, {0.22, 0.34, 0.1},
 }
 
 func erosionOf(oldLik, newLik *curve) (e erosion) {
-	for k, leak := range leakPairs {
+	for k, loss := range lossPairs {
 		var sum float64
 		for i, p := range usualPrior() {
-			sum += p * oldLik[int(float64(i)*(1-leak.old)+0.5)] * newLik[int(float64(i)*(1-leak.new)+0.5)]
+			sum += p * oldLik[int(float64(i)*(1-loss.old)+0.5)] * newLik[int(float64(i)*(1-loss.new)+0.5)]
 		}
 		e[k] = math.Log(sum)
 	}
@@ -43,8 +43,8 @@ func (e *erosion) odds() float64 {
 		best = max(best, l)
 	}
 	var same, fell float64
-	for k, leak := range leakPairs {
-		if w := leak.weight * math.Exp(e[k]-best); leak.old == leak.new {
+	for k, loss := range lossPairs {
+		if w := loss.weight * math.Exp(e[k]-best); loss.old == loss.new {
 			same += w
 		} else {
 			fell += w
@@ -58,7 +58,7 @@ func (e *erosion) odds() float64 {
 func (g *Gate) screenErosion(limit float64, try func([]*entry, need) bool) bool {
 	const most = 12
 	return len(g.guards) > 1 && g.erosion.odds() > limit && try(g.guards, func(e *entry) want {
-		old, candidate := started(e.Seen[Old])+e.flying[Old], started(e.Seen[New])+e.flying[New]
+		old, candidate := started(e.Seen[Old])+e.inFlight[Old], started(e.Seen[New])+e.inFlight[New]
 		if old < candidate {
 			return want{Old, float64(most - old)}
 		}

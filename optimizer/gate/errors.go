@@ -49,11 +49,11 @@ func (e *entry) skipped() bool {
 
 // control wants the old prompt tried, to see whether it shares the candidate's errors.
 func (g *Gate) control(e *entry) want {
-	old := e.flying[Old]
+	old := e.inFlight[Old]
 	switch {
 	case e.Seen[New].void() == 0 || e.skipped():
 		return want{}
-	case len(g.streak) >= 2 && g.streak[len(g.streak)-1].Eval == e.index && old < 2,
+	case len(g.errorStreak) >= 2 && g.errorStreak[len(g.errorStreak)-1].Eval == e.index && old < 2,
 		e.Status == "" && e.Seen[New].N() == 0 && started(e.Seen[Old])+old < e.Seen[New].void(),
 		e.Status == "" && e.Proof[New].void() > 0 && started(e.Proof[Old])+old < started(e.Proof[New]):
 		return want{Old, 1}
@@ -67,19 +67,19 @@ func (g *Gate) watchErrors(t Trial, outcome Counts) {
 	e := &g.entries[t.Eval]
 	old, candidate, other := e.Seen[Old], e.Seen[New], e.Seen[1-t.Side]
 	if outcome.Error > 0 {
-		g.streak = append(g.streak, t)
+		g.errorStreak = append(g.errorStreak, t)
 	} else if started(outcome) > 0 {
 		g.lastGood = max(g.lastGood, t.seq)
 	}
-	g.streak = slices.DeleteFunc(g.streak, func(t Trial) bool { return t.seq < g.lastGood })
+	g.errorStreak = slices.DeleteFunc(g.errorStreak, func(t Trial) bool { return t.seq < g.lastGood })
 	switch {
-	case e.skipped() && e.flying == [2]int{}:
+	case e.skipped() && e.inFlight == [2]int{}:
 		e.Status = LeftOut
 		g.guards = slices.DeleteFunc(g.guards, func(other *entry) bool { return other == e })
 	case g.isOutage(), outcome.Error > 0 && unmeasurable(old) && unmeasurable(candidate):
 		g.end(Undecided, Outage, e)
-		g.forgetStreak()
-	case len(g.streak) > 0 || e.Status != "":
+		g.dropErrorStreak()
+	case len(g.errorStreak) > 0 || e.Status != "":
 	case outcome.N() > 0 && unmeasurable(other), outcome.Skip > 0 && unmeasurable(e.Seen[t.Side]) && (e.Target || other.N()+other.Error > 0):
 		g.end(Undecided, Errors, e)
 	}
@@ -87,18 +87,18 @@ func (g *Gate) watchErrors(t Trial, outcome Counts) {
 
 func (g *Gate) isOutage() bool {
 	onOld := 0
-	for _, t := range g.streak {
+	for _, t := range g.errorStreak {
 		if t.Side == Old {
 			onOld++
 		}
 	}
-	return len(g.streak) >= OutageAfter && onOld >= 2
+	return len(g.errorStreak) >= OutageAfter && onOld >= 2
 }
 
-// forgetStreak takes an outage's errors back, so that they leave no mark on the
+// dropErrorStreak takes an outage's errors back, so that they leave no mark on the
 // evidence that a later run goes on from.
-func (g *Gate) forgetStreak() {
-	for _, t := range g.streak {
+func (g *Gate) dropErrorStreak() {
+	for _, t := range g.errorStreak {
 		e := &g.entries[t.Eval]
 		e.Seen[t.Side].Error--
 		if t.proof {
@@ -109,5 +109,5 @@ func (g *Gate) forgetStreak() {
 			}
 		}
 	}
-	g.streak = nil
+	g.errorStreak = nil
 }

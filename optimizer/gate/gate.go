@@ -61,9 +61,9 @@ type Gate struct {
 	// flakiness is the sum of the guards' shares of fails.
 	flakiness         float64
 	curves            likelihoods
-	streak            []Trial // the errors that started after every trial with another outcome
+	errorStreak       []Trial // the errors that started after every trial with another outcome
 	started, lastGood int     // numbers of trials, in the order that they started
-	troubled          bool    // some trial of the candidate was an error or a skip
+	hadErrors         bool    // some trial of the candidate was an error or a skip
 	// fallen is the first guard that fell.
 	fallen *entry
 	// falling holds the guards that will have fallen unless their trials in flight save them.
@@ -75,8 +75,8 @@ type Gate struct {
 type entry struct {
 	Eval
 	*Record
-	index  int
-	flying [2]int
+	index    int
+	inFlight [2]int
 
 	rates     [2]float64
 	suspicion suspicion // steered by history
@@ -84,10 +84,10 @@ type entry struct {
 	flakiness float64
 	// plan is set once the eval's proof has started.
 	plan marginPlan
-	// short is the evidence that the proof lacks.
-	short float64
-	// urgent is the trial that the screen wants most, and proving the one that the proof wants.
-	urgent, proving want
+	// shortfall is the evidence that the proof lacks.
+	shortfall float64
+	// screening is the trial that the screen wants most, and proving the one that the proof wants.
+	screening, proving want
 }
 
 // Start returns a gate for a new candidate. It adds to stakes when a proof starts.
@@ -102,7 +102,7 @@ func Start(s Settings, evals []Eval, stakes *Stakes) *Gate {
 // Record takes the outcome of a trial that Fill gave out, as counts of one trial.
 func (g *Gate) Record(t Trial, outcome Counts) {
 	e := &g.entries[t.Eval]
-	e.flying[t.Side]--
+	e.inFlight[t.Side]--
 	if g.ended != nil && outcome.Error > 0 {
 		outcome = Counts{}
 	}
@@ -112,25 +112,25 @@ func (g *Gate) Record(t Trial, outcome Counts) {
 		e.Own.settle(t.own, outcome)
 		e.Mean.settle(t.mean, outcome)
 	}
-	if e.flying == [2]int{} {
-		e.Own.hope, e.Mean.hope = 0, 0 // all but rounding is gone already
+	if e.inFlight == [2]int{} {
+		e.Own.pendingGain, e.Mean.pendingGain = 0, 0 // all but rounding is gone already
 	}
 	if g.ended != nil {
 		return
 	}
 	g.watchErrors(t, outcome)
-	g.weigh(e)
+	g.update(e)
 	g.conclude()
 }
 
-// weigh brings all that follows from an eval's record up to date.
-func (g *Gate) weigh(e *entry) {
+// update brings all that follows from an eval's record up to date.
+func (g *Gate) update(e *entry) {
 	if e.Target {
-		g.weighTarget(e)
+		g.updateTarget(e)
 	} else if e.Status != LeftOut {
-		g.weighGuard(e)
+		g.updateGuard(e)
 	}
-	g.troubled = g.troubled || e.Seen[New].void() > 0
+	g.hadErrors = g.hadErrors || e.Seen[New].void() > 0
 	e.replan()
 }
 
@@ -150,12 +150,12 @@ func (g *Gate) conclude() {
 		if g.guardsScreened() {
 			g.end(Undecided, Unfinished, nil)
 		}
-	case len(g.falling) == 0 && all(g.targets, cleared) && all(g.guards, cleared) && g.meanShort() <= 0:
+	case len(g.falling) == 0 && all(g.targets, hasStatus) && all(g.guards, hasStatus) && g.meanShortfall() <= 0:
 		g.end(Accepted, "", nil)
 	}
 }
 
-func cleared(e *entry) bool { return e.Status != "" }
+func hasStatus(e *entry) bool { return e.Status != "" }
 
 func all(entries []*entry, ok func(*entry) bool) bool {
 	return !slices.ContainsFunc(entries, func(e *entry) bool { return !ok(e) })

@@ -185,7 +185,7 @@ func provesAlone(rng *rand.Rand, rates [2][]float64) bool {
 	g := Start(defaults, make([]Eval, len(rates[Old])), &Stakes{})
 	g.state.GuardRisk = stake(&g.stakes.Guards, defaults.Risk)
 	for _, e := range g.guards {
-		g.weigh(e)
+		g.update(e)
 	}
 	g.sizeMeanBets()
 	for range 40 {
@@ -199,7 +199,7 @@ func provesAlone(rng *rand.Rand, rates [2][]float64) bool {
 			g.Record(trial, outcome)
 			g.ended, e.Status = nil, ""
 		}
-		if len(g.guards) == 1 && g.guards[0].short <= 0 || len(g.guards) > 1 && g.meanShort() <= 0 {
+		if len(g.guards) == 1 && g.guards[0].shortfall <= 0 || len(g.guards) > 1 && g.meanShortfall() <= 0 {
 			return true
 		}
 	}
@@ -228,7 +228,7 @@ func TestGuardsThatAllHoldAreNotEnoughWithoutTheMean(t *testing.T) {
 	g := Start(defaults, evalsOf("a", "b", "c", "d"), &Stakes{})
 	play(t, g, allPass, func() bool { return g.state.GuardRisk > 0 })
 	g.guards[0].Mean.Sides[New].Gain -= 1000
-	if r := play(t, g, allPass, nil); r.Verdict != Undecided || r.Cause != TooClose || !all(g.guards, cleared) {
+	if r := play(t, g, allPass, nil); r.Verdict != Undecided || r.Cause != TooClose || !all(g.guards, hasStatus) {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -5,21 +5,21 @@ import (
 	"slices"
 )
 
-func (g *Gate) weighGuard(e *entry) {
+func (g *Gate) updateGuard(e *entry) {
 	margin := g.settings.GuardMargin(e.Critical)
 	fresh, steering := e.tallies()
 	oldLik, newLik := g.curves.of(fresh[Old]), g.curves.of(fresh[New])
 	prior := priorFor(g.suiteFlakiness())
 	e.rates = g.curves.likelyRates(prior, steering)
-	e.suspicion = suspect(prior, g.curves.of(steering[Old]), newLik, margin)
+	e.suspicion = suspicionOf(prior, g.curves.of(steering[Old]), newLik, margin)
 	g.pool(e, erosionOf(oldLik, newLik), steering[Old].plus(steering[New]))
 
 	// Neither history nor the other guards have a say in a rejection. It waits
 	// for the guard's trials in flight, since fails may be the quicker ones.
 	g.falling = slices.DeleteFunc(g.falling, func(other *entry) bool { return other == e })
 	if e.Status != Fell && e.suspicion.odds > 1 && fresh[Old].rate() > fresh[New].rate() &&
-		suspect(usualPrior(), oldLik, newLik, margin).odds >= g.rejectAt() {
-		if e.flying != [2]int{} {
+		suspicionOf(usualPrior(), oldLik, newLik, margin).odds >= g.rejectAt() {
+		if e.inFlight != [2]int{} {
 			g.falling = append(g.falling, e)
 			return
 		}

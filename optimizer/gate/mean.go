@@ -12,9 +12,9 @@ import (
 const (
 	// firstLevel is the level to aim at, in units of the evidence needed over the total drop.
 	firstLevel = 2.5
-	// boldness scales the bets: larger ones reach the level in fewer trials,
+	// betScale scales the bets: larger ones reach the level in fewer trials,
 	// and lose more to variance.
-	boldness = 0.4
+	betScale = 0.4
 	// A trial for the mean alone must promise this much evidence, in units of
 	// the mean's margin. Otherwise raising the level is the better buy.
 	meanWorth = 0.05
@@ -35,7 +35,7 @@ func (g *Gate) sizeMeanBets() {
 	for _, e := range g.guards {
 		spreads += spread(min(e.rates[New], 0.98))
 	}
-	g.state.Level, g.state.Scale = g.firstLevel(), boldness*g.totalDrop()/spreads
+	g.state.Level, g.state.Scale = g.firstLevel(), betScale*g.totalDrop()/spreads
 }
 
 // meanBet is sized inversely to the trial's spread, up to the level. A guard
@@ -47,38 +47,38 @@ func (g *Gate) meanBet(e *entry, side Side) bet {
 		exposure = 1 - b.pivot
 	}
 	room, size := g.state.Level-e.Mean.Sides[side].Bet, g.state.Scale/spread(b.pivot)
-	if !cleared(e) {
-		size = min(1.3*size, room/max(e.plan.trialsLeft(side, e.short-e.Own.hope), 1))
+	if !hasStatus(e) {
+		size = min(1.3*size, room/max(e.plan.trialsLeft(side, e.shortfall-e.Own.pendingGain), 1))
 	}
 	b.size = max(min(room, size, 0.8/exposure), 0)
 	return b
 }
 
-// meanShort is the evidence that the mean's proof lacks.
-func (g *Gate) meanShort() float64 {
+// meanShortfall is the evidence that the mean's proof lacks.
+func (g *Gate) meanShortfall() float64 {
 	// If no guard fell by the margin, their mean did not.
 	if len(g.guards) == 0 || g.settings.MeanMargin(len(g.guards)) >= g.settings.Margin {
 		return 0
 	}
-	purses := make([][2]Purse, len(g.guards))
+	totals := make([][2]Totals, len(g.guards))
 	for i, e := range g.guards {
-		purses[i] = e.Mean.purses(e.excessShare())
+		totals[i] = e.Mean.totals(e.excessShare())
 	}
-	return needed(g.state.GuardRisk) - evidence(g.totalDrop(), purses...)
+	return needed(g.state.GuardRisk) - evidence(g.totalDrop(), totals...)
 }
 
-// meanHope is what the trials in flight are expected to add to it.
-func (g *Gate) meanHope() (hope float64) {
+// meanPendingGain is what the trials in flight are expected to add to it.
+func (g *Gate) meanPendingGain() (pendingGain float64) {
 	for _, e := range g.guards {
-		hope += max(e.Mean.hope, 0)
+		pendingGain += max(e.Mean.pendingGain, 0)
 	}
-	return hope
+	return pendingGain
 }
 
 // proveMean buys the bets that add most, once the guards' own proofs want
 // nothing, and raises the level when none is worth its trial.
 func (g *Gate) proveMean(try func([]*entry, need) bool) bool {
-	if slices.ContainsFunc(g.guards, func(e *entry) bool { return e.proving.priority > 0 }) || g.meanShort() <= g.meanHope() {
+	if slices.ContainsFunc(g.guards, func(e *entry) bool { return e.proving.priority > 0 }) || g.meanShortfall() <= g.meanPendingGain() {
 		return false
 	}
 	least := meanWorth * g.settings.MeanMargin(len(g.guards))

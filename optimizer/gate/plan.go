@@ -42,7 +42,7 @@ func (g *Gate) Pad(take func(Trial) bool) {
 		g.try(g.targets, proving, take)
 	}
 	for _, e := range g.guards {
-		if g.ended == nil && (g.state.GuardRisk == 0 || !all(g.targets, cleared)) && e.flying[New] == 0 {
+		if g.ended == nil && (g.state.GuardRisk == 0 || !all(g.targets, hasStatus)) && e.inFlight[New] == 0 {
 			g.start(e, New, take)
 		}
 	}
@@ -54,7 +54,7 @@ func (g *Gate) offer(take func(Trial) bool) bool {
 	switch {
 	case len(g.falling) > 0:
 		return false
-	case g.troubled && (try(g.targets, g.control) || try(g.guards, g.control)):
+	case g.hadErrors && (try(g.targets, g.control) || try(g.guards, g.control)):
 		return true
 	case !g.TargetsScreened():
 		return try(g.targets, g.screenTarget) || try(g.targets, spareTarget) || all(g.targets, promising) && try(g.guards, g.screenGuard())
@@ -73,7 +73,7 @@ func (g *Gate) offer(take func(Trial) bool) bool {
 	// While a target looks green, a guard in some doubt is likelier to end the candidate.
 	doubt := g.screenUntil() / 5
 	doubtful := func(e *entry) want { return e.proving.over(doubt) }
-	return !all(g.targets, cleared) && (all(g.targets, g.looksGreen) && try(g.guards, doubtful) || try(g.targets, proving)) ||
+	return !all(g.targets, hasStatus) && (all(g.targets, g.looksGreen) && try(g.guards, doubtful) || try(g.targets, proving)) ||
 		g.screenErosion(erosionInProof, try) || try(g.guards, proving) || g.proveMean(try)
 }
 
@@ -81,15 +81,15 @@ func proving(e *entry) want { return e.proving }
 
 // spareGuard fills the slots that a target's proof leaves idle.
 func spareGuard(e *entry) want {
-	if e.flying != [2]int{} {
+	if e.inFlight != [2]int{} {
 		return want{}
 	}
-	return e.urgent
+	return e.screening
 }
 
 // replan brings an eval's wants up to date.
 func (e *entry) replan() {
-	e.urgent = e.screenWant()
+	e.screening = e.screenWant()
 	e.proving = e.proofWant()
 }
 
@@ -126,7 +126,7 @@ func (g *Gate) start(e *entry, side Side, take func(Trial) bool) bool {
 	}
 	own, mean := e.Own, e.Mean
 	if t.proof {
-		// The candidate is hoped to pass, so that few trials are started in vain.
+		// The candidate is expected to pass, so that few trials are started in vain.
 		t.own = own.place(e.ownBet(side), [2]float64{e.rates[Old], 1}[side])
 		t.mean.side = side
 		if !e.Target {
@@ -137,10 +137,10 @@ func (g *Gate) start(e *entry, side Side, take func(Trial) bool) bool {
 		return false
 	}
 	g.started++
-	e.flying[side]++
+	e.inFlight[side]++
 	e.Own, e.Mean = own, mean
 	if t.proof {
-		g.updateShort(e)
+		g.updateShortfall(e)
 	}
 	e.replan()
 	return true

@@ -9,7 +9,7 @@ func (g *Gate) stakeTargets() {
 	}
 	g.state.TargetRisk = stake(&g.stakes.Target, g.settings.Risk)
 	for _, e := range g.targets {
-		g.weigh(e)
+		g.update(e)
 	}
 }
 
@@ -21,7 +21,7 @@ func (g *Gate) stakeGuards() {
 	}
 	g.state.GuardRisk = stake(&g.stakes.Guards, g.settings.Risk)
 	for _, e := range g.guards {
-		g.weigh(e)
+		g.update(e)
 	}
 	g.sizeMeanBets()
 }
@@ -43,30 +43,30 @@ func (e *entry) provingSide() Side {
 }
 
 // proved reports that an eval's own proof is complete. It ends the gate when
-// errors have sunk the proof, or when it has had patience trials for each nat.
-func (g *Gate) proved(e *entry, patience float64) bool {
-	const sunk, fewestErrors = 12, 12
-	need := g.updateShort(e)
-	if e.short <= 0 {
+// errors have put the proof out of reach, or after trialsPerNat trials for each nat.
+func (g *Gate) proved(e *entry, trialsPerNat float64) bool {
+	const maxShortfall, fewestErrors = 12, 12
+	need := g.updateShortfall(e)
+	if e.shortfall <= 0 {
 		return true
 	}
-	tired := float64(started(e.Proof[Old])+started(e.Proof[New])) >= patience*need
+	exhausted := float64(started(e.Proof[Old])+started(e.Proof[New])) >= trialsPerNat*need
 	switch {
-	case e.excessErrors() >= fewestErrors && len(g.streak) == 0 && (tired || e.short-e.Own.hope > sunk):
+	case e.excessErrors() >= fewestErrors && len(g.errorStreak) == 0 && (exhausted || e.shortfall-e.Own.pendingGain > maxShortfall):
 		g.end(Undecided, Errors, e)
-	case tired:
+	case exhausted:
 		g.end(Undecided, TooClose, e)
 	}
 	return false
 }
 
-// updateShort works out what an eval's own proof lacks, and returns all that it needs.
-func (g *Gate) updateShort(e *entry) float64 {
+// updateShortfall works out what an eval's own proof lacks, and returns all that it needs.
+func (g *Gate) updateShortfall(e *entry) float64 {
 	margin, risk := g.settings.GuardMargin(e.Critical), g.state.GuardRisk
 	if e.Target {
 		margin, risk = 1-g.settings.Green, g.state.TargetRisk
 	}
-	e.short = needed(risk) - evidence(margin, e.Own.purses(e.excessShare()))
+	e.shortfall = needed(risk) - evidence(margin, e.Own.totals(e.excessShare()))
 	return needed(risk)
 }
 
@@ -76,14 +76,14 @@ func (e *entry) proofWant() want {
 	// Over these odds of harm, a guard's trials go to the side that would show it.
 	const suspicious = 10
 	switch {
-	case cleared(e) || e.short <= e.Own.hope:
+	case hasStatus(e) || e.shortfall <= e.Own.pendingGain:
 		return want{}
 	case e.Target:
 		return want{New, 1}
 	case e.suspicion.odds > suspicious:
-		return e.urgent
+		return e.screening
 	}
-	return want{e.provingSide(), e.urgent.priority + math.SmallestNonzeroFloat64}
+	return want{e.provingSide(), e.screening.priority + math.SmallestNonzeroFloat64}
 }
 
 // Staked reports that a proof has started.

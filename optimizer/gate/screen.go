@@ -25,7 +25,7 @@ type suspicion struct {
 	worth [2]float64
 }
 
-func suspect(prior, oldLik, newLik *curve, margin float64) suspicion {
+func suspicionOf(prior, oldLik, newLik *curve, margin float64) suspicion {
 	// A wide margin makes the screen no blinder.
 	margin = min(margin, 0.3)
 	// Half the margin is here so that a smaller drop rejects too, once it shows.
@@ -62,14 +62,14 @@ func (e *entry) screenWant() want {
 	switch {
 	case e.Status == Fell || e.skipped():
 		return want{}
-	case e.Fragile && started(e.Seen[New])+e.flying[New] < 2:
+	case e.Fragile && started(e.Seen[New])+e.inFlight[New] < 2:
 		return want{New, 2}
-	case e.Seen[New].N()+e.flying[New] == 0:
+	case e.Seen[New].N()+e.inFlight[New] == 0:
 		return want{New, 0.6 + e.suspicion.worth[New]}
 	}
 	var best want
 	for side, worth := range e.suspicion.worth {
-		if worth = math.Ldexp(worth, -e.flying[side]); worth > best.priority {
+		if worth = math.Ldexp(worth, -e.inFlight[side]); worth > best.priority {
 			best = want{Side(side), worth}
 		}
 	}
@@ -89,7 +89,7 @@ func (g *Gate) screenUntil() float64 {
 
 func (g *Gate) screenGuard() need {
 	until := g.screenUntil()
-	return func(e *entry) want { return e.urgent.over(until) }
+	return func(e *entry) want { return e.screening.over(until) }
 }
 
 // guardsScreened reports that no guard is under suspicion, by the trials that

@@ -38,7 +38,7 @@ func Resume(s Settings, evals []Eval, stakes *Stakes, state State) *Gate {
 	g := &Gate{settings: s, stakes: stakes, state: state, curves: likelihoods{}, entries: make([]entry, len(evals))}
 	for i, e := range evals {
 		g.entries[i] = entry{Eval: e, Record: &state.Records[i], index: i}
-		state.Records[i].Own.hope, state.Records[i].Mean.hope = 0, 0
+		state.Records[i].Own.pendingGain, state.Records[i].Mean.pendingGain = 0, 0
 		if e.Target {
 			g.targets = append(g.targets, &g.entries[i])
 		} else if state.Records[i].Status != LeftOut {
@@ -46,38 +46,38 @@ func Resume(s Settings, evals []Eval, stakes *Stakes, state State) *Gate {
 		}
 	}
 	for i := range g.entries {
-		g.weigh(&g.entries[i])
+		g.update(&g.entries[i])
 	}
-	g.cutLosses()
+	g.restartIfBehind()
 	g.conclude()
 	return g
 }
 
-// cutLosses starts a proof afresh, on a new stake, when lost bets have left it
+// restartIfBehind starts a proof afresh, on a new stake, when lost bets have left it
 // further from its end than that.
-func (g *Gate) cutLosses() {
+func (g *Gate) restartIfBehind() {
 	behind := func(entries []*entry, staked int, extra float64) bool {
 		for _, e := range entries {
-			if !cleared(e) {
-				extra += e.short
+			if !hasStatus(e) {
+				extra += e.shortfall
 			}
 		}
 		return extra > float64(len(entries))*(1+needed(stake(&staked, g.settings.Risk)))
 	}
 	if g.state.TargetRisk > 0 && behind(g.targets, g.stakes.Target, 0) {
 		g.state.TargetRisk = 0
-		g.forget(g.targets)
+		g.resetProofs(g.targets)
 	}
 	// A nat costs the mean about what a nat on every third guard would.
-	if g.state.GuardRisk > 0 && behind(g.guards, g.stakes.Guards, max(g.meanShort(), 0)*float64(len(g.guards))/3) {
+	if g.state.GuardRisk > 0 && behind(g.guards, g.stakes.Guards, max(g.meanShortfall(), 0)*float64(len(g.guards))/3) {
 		g.state.GuardRisk = 0
-		g.forget(g.guards)
+		g.resetProofs(g.guards)
 	}
 }
 
-func (g *Gate) forget(entries []*entry) {
+func (g *Gate) resetProofs(entries []*entry) {
 	for _, e := range entries {
-		*e.Record, e.short = Record{Seen: e.Seen, Screened: e.Screened}, 0
-		g.weigh(e)
+		*e.Record, e.shortfall = Record{Seen: e.Seen, Screened: e.Screened}, 0
+		g.update(e)
 	}
 }

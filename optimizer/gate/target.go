@@ -41,7 +41,7 @@ func targetBet(seen tally, green float64) bet {
 	return likelihoodRatio(New, mean/mass, green)
 }
 
-func (g *Gate) weighTarget(e *entry) {
+func (g *Gate) updateTarget(e *entry) {
 	green, seen := g.settings.Green, tallyOf(e.Seen[New])
 	screen := targetScreen(seen, green)
 	e.Screened = e.Screened || screen >= targetGo
@@ -58,7 +58,7 @@ func (g *Gate) weighTarget(e *entry) {
 }
 
 func (g *Gate) looksGreen(e *entry) bool {
-	return cleared(e) || g.state.TargetRisk > 0 && targetOutlook(tallyOf(e.Seen[New]), g.settings.Green) >= targetLikely
+	return hasStatus(e) || g.state.TargetRisk > 0 && targetOutlook(tallyOf(e.Seen[New]), g.settings.Green) >= targetLikely
 }
 
 // TargetsScreened reports that the candidate looks good on every target.
@@ -69,7 +69,7 @@ func (g *Gate) TargetsScreened() bool {
 // screenTarget wants the trials that would pass the screen if all passed, for
 // one target after the other.
 func (g *Gate) screenTarget(e *entry) want {
-	if e.Screened || targetScreen(tallyOf(e.Seen[New]).after(float64(e.flying[New]), 1), g.settings.Green) >= targetGo {
+	if e.Screened || targetScreen(tallyOf(e.Seen[New]).after(float64(e.inFlight[New]), 1), g.settings.Green) >= targetGo {
 		return want{}
 	}
 	return want{New, 1 / float64(1+e.index)}
@@ -78,7 +78,7 @@ func (g *Gate) screenTarget(e *entry) want {
 // spareTarget fills idle slots with a target's first trials, up to a point.
 func spareTarget(e *entry) want {
 	const most = 32
-	if e.Screened || started(e.Seen[New]) > 0 || e.flying[New] >= most {
+	if e.Screened || started(e.Seen[New]) > 0 || e.inFlight[New] >= most {
 		return want{}
 	}
 	return want{New, 1}

@@ -27,7 +27,7 @@ func (r *Rewriter) Holdouts(ctx context.Context, e suite.Eval, input string, n i
 	if reply.Cut {
 		lines = lines[:len(lines)-1]
 	}
-	seen := []wording{wordsOf(input), wordsOf("")}
+	seen := []tokenText{wordsOf(input), wordsOf("")}
 	var drafts []string
 	for _, line := range lines {
 		draft := plainLine(line)

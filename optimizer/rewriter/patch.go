@@ -30,9 +30,9 @@ const patchSchema = `{"type":"object","properties":{
 "replace":{"type":"string","description":"The new text."}},"required":["find","replace"]}}},
 "required":["diagnosis","edits"]}`
 
-// Of earlier attempts, the latest mostNotes are listed, and the latest
+// Of earlier attempts, the latest maxNotes are listed, and the latest
 // notesWithExample come with a transcript.
-const mostNotes, notesWithExample = 20, 2
+const maxNotes, notesWithExample = 20, 2
 
 // askForPatch puts what changes between attempts last, for prompt caches.
 func askForPatch(b Brief, room int) llm.Request {
@@ -50,7 +50,7 @@ func askForPatch(b Brief, room int) llm.Request {
 	for _, c := range b.Comments {
 		fmt.Fprintf(&w, "A reviewer's comment on an earlier proposal:\n%s\n", quoteText(clip.Middle(c, room)))
 	}
-	notes := b.Earlier[max(len(b.Earlier)-mostNotes, 0):]
+	notes := b.Earlier[max(len(b.Earlier)-maxNotes, 0):]
 	for i, n := range notes {
 		edits, _ := json.Marshal(n.Edits) //nolint:errchkjson // strings always marshal
 		if len(n.Edits) == 0 {

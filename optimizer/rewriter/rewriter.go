@@ -61,8 +61,8 @@ type form struct {
 
 const (
 	// The bytes that each transcript may take. They shrink when the model's context is smaller.
-	mostRoom  = 6000
-	leastRoom = 300
+	maxRoom = 6000
+	minRoom = 300
 )
 
 // Propose makes one attempt. It asks for a patch until two answers running are
@@ -73,10 +73,10 @@ func (r *Rewriter) Propose(ctx context.Context, b Brief) (Answer, error) {
 		f = form{askForRule, readRule}
 	}
 	var usage llm.Usage
-	for room := mostRoom; ; room /= 4 {
+	for room := maxRoom; ; room /= 4 {
 		reply, err := r.model.Complete(ctx, f.ask(b, room))
 		usage.Add(reply.Usage)
-		if errors.Is(err, llm.ErrOverflow) && room/4 >= leastRoom {
+		if errors.Is(err, llm.ErrOverflow) && room/4 >= minRoom {
 			continue
 		}
 		if err != nil {

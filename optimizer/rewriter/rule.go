@@ -23,8 +23,8 @@ const (
 	exampleRule = "When asked to book a room, look up the guest with find_guest."
 )
 
-// angles are asked for in turn, since a small model otherwise repeats itself.
-var angles = [...]string{
+// ruleRequests are asked for in turn, since a small model otherwise repeats itself.
+var ruleRequests = [...]string{
 	"Write the rule.",
 	"Write the rule. Name the tool to call, and what to give it.",
 	`Write the rule. Start with "Always".`,
@@ -43,7 +43,7 @@ func askForRule(b Brief, room int) llm.Request {
 	} else {
 		fmt.Fprintf(&w, "Wanted: %s\n", wanted(b.Target))
 		for _, t := range distinct(b.Failing, 1) {
-			fmt.Fprintf(&w, "The agent did this instead: %s\n", clip.Middle(conduct(t), room/4))
+			fmt.Fprintf(&w, "The agent did this instead: %s\n", clip.Middle(whatAgentDid(t), room/4))
 		}
 	}
 	if broke := b.Earlier[len(b.Earlier)-1].Broke; broke != nil {
@@ -52,7 +52,7 @@ func askForRule(b Brief, room int) llm.Request {
 	if n := len(b.Comments); n > 0 {
 		fmt.Fprintf(&w, "A reviewer said of an earlier rule:\n%s", quoteText(clip.Middle(b.Comments[n-1], room/8)))
 	}
-	w.WriteString(angles[turn%len(angles)])
+	w.WriteString(ruleRequests[turn%len(ruleRequests)])
 	return llm.Request{Messages: []llm.Message{
 		{Role: llm.System, Content: ruleInstructions},
 		{Role: llm.User, Content: exampleCase},
@@ -69,8 +69,8 @@ func wanted(e suite.Eval) string {
 	return text
 }
 
-// conduct says what the agent did, without the particulars where it can.
-func conduct(t suite.Result) string {
+// whatAgentDid says what the agent did, where it can without text that could be copied.
+func whatAgentDid(t suite.Result) string {
 	if calls := t.Transcript.Calls(); len(calls) > 0 {
 		return "it called " + calls[0].Name + "."
 	}

@@ -44,7 +44,7 @@ func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
 			return prompts.Version{}, fmt.Errorf("it adds the invisible character %U, which a reviewer could not see", r)
 		}
 	}
-	if copied := b.particular(added); copied != "" {
+	if copied := b.copiedText(added); copied != "" {
 		return prompts.Version{}, fmt.Errorf("it copies %q from the eval; state a rule that holds for other inputs too", copied)
 	}
 	return candidate, nil

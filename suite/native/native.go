@@ -135,7 +135,7 @@ func firstErrors(err error) error {
 			continue
 		}
 		if len(lines) == maxErrors {
-			lines = append(lines, "and more; mend these first")
+			lines = append(lines, "and more; fix these first")
 			break
 		}
 		lines = append(lines, line)

@@ -28,10 +28,10 @@ var (
 	identifier = regexp.MustCompile(`\pL_\pL|^\p{Ll}{2,}\p{Lu}\p{Ll}|\pL-\pL+-\pN|\pN{3}|/.+/`)
 )
 
-// particular returns something that the added text copies from the target's
+// copiedText returns something that the added text copies from the target's
 // input or transcripts, if it does. What the prompt says already, or the eval's
-// description asks for, is no particular.
-func (b Brief) particular(added string) string {
+// description asks for, does not count as copied.
+func (b Brief) copiedText(added string) string {
 	trials := slices.Concat(b.Failing, b.Passing)
 	for _, n := range b.Earlier {
 		if n.Example != nil && n.Broke == nil {
@@ -42,10 +42,10 @@ func (b Brief) particular(added string) string {
 	given, made := texts(trials)
 	input, shown, tools := wordsOf(said...), wordsOf(given...), wordsOf(toolNames(trials)...)
 	anywhere := shown + wordsOf(made...)
-	open, wants := wordsOf(b.Base.Text(), b.Target.Description), wordsOf(b.Target.Wants...)
+	allowed, wants := wordsOf(b.Base.Text(), b.Target.Description), wordsOf(b.Target.Wants...)
 
 	id, _, _ := strings.Cut(b.Target.ID, "@")
-	if strings.ContainsAny(id, "-_:/") && wordsOf(added).has(id) && !open.has(id) && !tools.has(id) && !wants.has(id) {
+	if strings.ContainsAny(id, "-_:/") && wordsOf(added).has(id) && !allowed.has(id) && !tools.has(id) && !wants.has(id) {
 		return id
 	}
 	added = norm.NFKC.String(added)
@@ -53,17 +53,17 @@ func (b Brief) particular(added string) string {
 	for _, t := range slices.Concat(tokens, fileEnd.FindAllString(added, -1)) {
 		file := fileName.MatchString(t)
 		switch {
-		case open.has(t) || tools.has(t):
+		case allowed.has(t) || tools.has(t):
 		case input.has(t) && (file || identifier.MatchString(t) && !wants.has(t)), file && anywhere.has(t) && !wants.has(t) && !conventional.has(t):
 			return t
 		}
 	}
 	for _, phrase := range phrases(added, tokens) {
-		if shown.has(phrase) && !open.has(phrase) && !wants.has(phrase) {
+		if shown.has(phrase) && !allowed.has(phrase) && !wants.has(phrase) {
 			return phrase
 		}
 	}
-	return wholeInput(added, said, open)
+	return wholeInput(added, said, allowed)
 }
 
 // phrases returns, for each token of a text, the phrase of phraseWords that starts there.
@@ -92,17 +92,17 @@ func phrases(text string, tokens []string) []string {
 
 // wholeInput returns an input, shorter than a phrase, of which the added text
 // has all: letter for letter, or in quotation marks.
-func wholeInput(added string, said []string, open wording) string {
+func wholeInput(added string, said []string, allowed tokenText) string {
 	for _, s := range said {
 		s = strings.TrimFunc(norm.NFKC.String(s), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsMark(r) })
 		long := utf8.RuneCountInString(s) > 20 || strings.ContainsFunc(s, words.Unspaced) && words.Count(s) >= 4
-		if long && strings.Contains(added, s) && !open.has(s) {
+		if long && strings.Contains(added, s) && !allowed.has(s) {
 			return s
 		}
 	}
 	for _, m := range slices.Concat(quotation.FindAllStringSubmatch(added, -1), singleQuotation.FindAllStringSubmatch(added, -1)) {
 		q := quoted(m)
-		if words.Count(q) > 1 && !open.has(q) && slices.ContainsFunc(said, func(s string) bool { return wordsOf(s) == wordsOf(q) }) {
+		if words.Count(q) > 1 && !allowed.has(q) && slices.ContainsFunc(said, func(s string) bool { return wordsOf(s) == wordsOf(q) }) {
 			return q
 		}
 	}
@@ -131,22 +131,22 @@ func tokensOf(text string) []string {
 	return token.FindAllString(spaced.String(), -1)
 }
 
-// conventional names are those of any project, and no particular of one eval.
-const conventional wording = " package.json go.mod pyproject.toml requirements.txt cargo.toml pom.xml readme.md agents.md node.js "
+// conventional names are those of any project, so they are never copied text.
+const conventional tokenText = " package.json go.mod pyproject.toml requirements.txt cargo.toml pom.xml readme.md agents.md node.js "
 
-// A wording is some text as lower-case tokens, each between spaces. Paths are
+// A tokenText is some text as lower-case tokens, each between spaces. Paths are
 // split at their slashes, so that a file's name matches with or without its folder.
-type wording string
+type tokenText string
 
-func wordsOf(texts ...string) wording {
+func wordsOf(texts ...string) tokenText {
 	joined := strings.ToLower(norm.NFKC.String(strings.Join(texts, "\n")))
-	return wording(" " + strings.Join(tokensOf(strings.ReplaceAll(joined, "/", " ")), " ") + " ")
+	return tokenText(" " + strings.Join(tokensOf(strings.ReplaceAll(joined, "/", " ")), " ") + " ")
 }
 
-func (w wording) has(text string) bool { return strings.Contains(string(w), string(wordsOf(text))) }
+func (w tokenText) has(text string) bool { return strings.Contains(string(w), string(wordsOf(text))) }
 
 // texts returns what the agent was given in some trials, and what it or a test
-// made of that. A phrase in the latter is no particular: it may well name the behaviour.
+// made of that. A phrase in the latter is not copied text: it may well name the behaviour.
 func texts(trials []suite.Result) (given, made []string) {
 	for _, t := range trials {
 		made = append(made, t.Transcript.Output)
