@@ -96,6 +96,16 @@ func Placeholders(text string) []string {
 	return texts
 }
 
+// Literals returns the text before, between and after the placeholders.
+func Literals(text string) []string {
+	found, tail := placeholders(text)
+	var texts []string
+	for _, p := range found {
+		texts = append(texts, p.lead)
+	}
+	return append(texts, tail)
+}
+
 // SameTemplate returns an error unless after has the template syntax of one of
 // v's parts. A named placeholder may move, or be used once more, between the same
 // block tags. What the part's template engines would not act on may be added.

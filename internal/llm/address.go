@@ -36,17 +36,27 @@ func (e Endpoint) address(client Maker) (address, error) {
 	return parseAddress(client.URLEnv, cmp.Or(os.Getenv(client.URLEnv), client.home))
 }
 
-// parseAddress also takes the full URL of a call, which is what Azure's portal
-// shows. Its errors leave raw out, since that may hold a password.
-func parseAddress(setting, raw string) (address, error) {
+// parseURL leaves raw out of its errors, since that may hold a password.
+func parseURL(setting, raw string) (address, error) {
 	u, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return address{}, fmt.Errorf("%s is not an http or https URL; write it like http://127.0.0.1:8080/v1", setting)
 	}
 	host := strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
-	path, isResponses := strings.CutSuffix(strings.TrimRight(u.Path, "/"), "/responses")
+	base := url.URL{Scheme: u.Scheme, Host: host, Path: strings.TrimRight(u.Path, "/")}
+	return address{base: base, user: u.User, query: u.RawQuery, api: apiChat}, nil
+}
+
+// parseAddress reads a base URL, or the full URL of a call, which is what
+// Azure's portal shows.
+func parseAddress(setting, raw string) (address, error) {
+	a, err := parseURL(setting, raw)
+	if err != nil {
+		return address{}, err
+	}
+	path, isResponses := strings.CutSuffix(a.base.Path, "/responses")
 	path, isChat := strings.CutSuffix(path, "/chat/completions")
-	a := address{base: url.URL{Scheme: u.Scheme, Host: host, Path: path}, user: u.User, query: u.RawQuery, api: apiChat}
+	a.base.Path = path
 	if isResponses || a.isHome(OpenAI) && !isChat {
 		a.api = apiResponses
 	}

@@ -17,9 +17,9 @@ type chat struct{}
 
 // settings uses max_tokens until told otherwise: a service that wants the newer
 // name says so, whereas Ollama ignores that one in silence.
-func (chat) settings(maxTokens int, effort string, q quirks) fields {
+func (chat) settings(maxTokens int, effort string, w workarounds) fields {
 	f := fields{}
-	if maxTokens > 0 && q&wantsMaxCompletionTokens != 0 {
+	if maxTokens > 0 && w&wantsMaxCompletionTokens != 0 {
 		f["max_completion_tokens"] = maxTokens
 	} else if maxTokens > 0 {
 		f["max_tokens"] = maxTokens

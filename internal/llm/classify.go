@@ -8,16 +8,16 @@ import (
 // statusOverloaded is Anthropic's status for a service that wants fewer calls.
 const statusOverloaded = 529
 
-// classify decides what a complaint means. Wording comes before status, since
+// classify decides what an error means. Wording comes before status, since
 // services disagree on that: llama.cpp gives 500 for a missing flag, Gemini 400
 // for a bad key, and OpenAI 429 for spent credit. served
 // reports that the key is known to be good.
-func (s *Service) classify(e complaint, served bool) fault {
+func (s *Service) classify(e apiError, served bool) fault {
 	if f, ok := classifyQuota(e); ok {
 		return f
 	}
-	if mend := toolsMend(e); mend != "" {
-		return fault{kind: fatal, mend: mend}
+	if hint := toolsHint(e); hint != "" {
+		return fault{kind: fatal, hint: hint}
 	}
 	if k, ok := classifyConversation(e); ok {
 		return fault{kind: k}
@@ -28,22 +28,22 @@ func (s *Service) classify(e complaint, served bool) fault {
 	return s.classifySetup(e, served)
 }
 
-func classifyQuota(e complaint) (fault, bool) {
+func classifyQuota(e apiError) (fault, bool) {
 	tooMany := e.status == http.StatusTooManyRequests || e.code == "rate_limit_exceeded"
 	switch {
 	case e.status == http.StatusPaymentRequired, e.says("insufficient_quota", "credit_balance_exhausted",
 		"spend_limit_exceeded", "usage_limit_exceeded", "billing_hard_limit_reached", "credit balance is too low"):
-		return fault{kind: fatal, mend: "add credit to the account, or raise its spending limit"}, true
+		return fault{kind: fatal, hint: "add credit to the account, or raise its spending limit"}, true
 	case tooMany && e.says("limit: 0,", "perdayperproject"): // Gemini's
-		return fault{kind: fatal, mend: "the plan has no quota left for this model today; raise it, or choose another model"}, true
+		return fault{kind: fatal, hint: "the plan has no quota left for this model today; raise it, or choose another model"}, true
 	case tooMany && e.says("request too large"):
-		return fault{kind: refused, mend: "this one call is over the account's rate limit; raise that, or lower max_tokens"}, true
+		return fault{kind: refused, hint: "this one call is over the account's rate limit; raise that, or lower max_tokens"}, true
 	}
 	return fault{kind: limited}, tooMany || e.status == statusOverloaded
 }
 
-// toolsMend says how to mend a service that will not call tools, if this is one.
-func toolsMend(e complaint) string {
+// toolsHint says how to fix a service that will not call tools, if this is one.
+func toolsHint(e apiError) string {
 	switch {
 	case e.says("--jinja"):
 		return "restart llama-server with --jinja"
@@ -57,8 +57,8 @@ func toolsMend(e complaint) string {
 	return ""
 }
 
-// classifyConversation finds the complaints that are about one conversation.
-func classifyConversation(e complaint) (kind, bool) {
+// classifyConversation finds the errors that are about one conversation.
+func classifyConversation(e apiError) (kind, bool) {
 	switch {
 	case e.says("context_length_exceeded", "maximum context length", "maximum prompt length", "prompt is too long",
 		"input is too long", "exceeds the context", "exceeds the available context", "exceed_context_size",
@@ -74,30 +74,30 @@ func classifyConversation(e complaint) (kind, bool) {
 	return transient, false
 }
 
-// classifySetup finds the complaints that every call would meet. A refusal that
-// it cannot place is not fatal, so that one odd conversation never ends a run.
-func (s *Service) classifySetup(e complaint, served bool) fault {
+// classifySetup finds the errors that every call would meet. A refusal that
+// it cannot explain is not fatal, so that one odd conversation never ends a run.
+func (s *Service) classifySetup(e apiError, served bool) fault {
 	switch {
 	case e.status == http.StatusUnauthorized, e.status == http.StatusForbidden && !served,
 		e.says("invalid_api_key", "api_key_invalid", "api key not valid", "pass a valid api key", "api key expired"):
-		return fault{kind: fatal, mend: s.keyMend()}
+		return fault{kind: fatal, hint: s.keyHint()}
 	case e.says("model_not_found", "deploymentnotfound", "not a valid model", "model not exist", "invalid model"),
 		e.status == http.StatusNotFound && e.says("model"):
-		return fault{kind: fatal, mend: "set model to one that this service has (at Azure, the deployment's name; with Ollama, pull it first)"}
+		return fault{kind: fatal, hint: "set model to one that this service has (at Azure, the deployment's name; with Ollama, pull it first)"}
 	case e.status == http.StatusNotFound, e.status == http.StatusMethodNotAllowed:
-		return fault{kind: fatal, mend: "check base_url, which most often ends in /v1, and that the service has this api"}
+		return fault{kind: fatal, hint: "check base_url, which most often ends in /v1, and that the service has this api"}
 	case e.status == http.StatusOK:
 		return fault{kind: transient}
 	case strings.HasPrefix(e.param, "tools"), e.says("invalid schema for function"):
-		return fault{kind: badSetting, mend: "correct that tool's name or parameters"}
+		return fault{kind: badSetting, hint: "correct that tool's name or parameters"}
 	case e.param != "", e.says("unsupported parameter", "unsupported_parameter", "unknown parameter",
 		"unrecognized request argument", "does not support thinking", "encrypted content is not supported"):
 		return fault{kind: badSetting}
 	}
-	return fault{kind: unplaced}
+	return fault{kind: unexplained}
 }
 
-func quirkIn(e complaint) quirks {
+func workaroundFor(e apiError) workarounds {
 	switch {
 	case e.says("max_tokens") && e.says("max_completion_tokens"):
 		return wantsMaxCompletionTokens
@@ -107,7 +107,7 @@ func quirkIn(e complaint) quirks {
 	return 0
 }
 
-func (s *Service) keyMend() string {
+func (s *Service) keyHint() string {
 	if s.key.unset != "" {
 		return "no key was sent, since " + s.key.unset + " is not set; export it with this service's key"
 	}

@@ -16,13 +16,13 @@ const defaultTimeout = 5 * time.Minute
 
 // A Client is a Model behind an Endpoint.
 type Client struct {
-	endpoint Endpoint
-	extra    map[string]json.RawMessage
-	service  *Service
-	protocol protocol
-	api      *openai.Client
-	throttle *throttle
-	quirks   atomic.Uint32
+	endpoint    Endpoint
+	extra       map[string]json.RawMessage
+	service     *Service
+	protocol    protocol
+	api         *openai.Client
+	throttle    *throttle
+	workarounds atomic.Uint32
 	// served is set once a call has succeeded, which proves the key and the URL.
 	served atomic.Bool
 }
@@ -30,16 +30,16 @@ type Client struct {
 // A protocol is one of OpenAI's wire formats.
 type protocol interface {
 	// settings names the cap on a reply and the reasoning effort, where they are set.
-	settings(maxTokens int, effort string, q quirks) fields
+	settings(maxTokens int, effort string, w workarounds) fields
 	// call makes one try through api, whose transport reads and fills x.
 	call(ctx context.Context, api *openai.Client, x *exchange, req Request) (Reply, error)
 }
 
-// quirks are what a service's refusals have taught a client to send otherwise.
-type quirks uint32
+// workarounds are what a service's refusals have taught a client to send otherwise.
+type workarounds uint32
 
 const (
-	wantsMaxCompletionTokens quirks = 1 << iota
+	wantsMaxCompletionTokens workarounds = 1 << iota
 	lacksEncryptedReasoning
 )
 
@@ -97,15 +97,15 @@ func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 
 // try makes one HTTP exchange. The reply's Usage counts beside a fault too.
 func (c *Client) try(ctx context.Context, req Request) (Reply, *fault) {
-	q := quirks(c.quirks.Load())
-	x := &exchange{model: c.endpoint.Model, settings: c.settings(req, q)}
+	w := workarounds(c.workarounds.Load())
+	x := &exchange{model: c.endpoint.Model, settings: c.settings(req, w)}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, exchangeKey{}, x), c.timeout())
 	defer cancel()
 	reply, err := c.protocol.call(ctx, c.api, x, req)
 	if err != nil {
 		f := c.diagnose(x, err)
-		if f.quirk&^q != 0 {
-			c.quirks.Or(uint32(f.quirk))
+		if f.workaround&^w != 0 {
+			c.workarounds.Or(uint32(f.workaround))
 			f.kind = adapted
 		}
 		if f.kind != garbled {

@@ -22,10 +22,10 @@ const (
 	unreachable             // try again, but not for long
 	timedOut                // try again, but not often
 	limited                 // slow every caller, and try again
-	adapted                 // try again at once, with a quirk just learnt
+	adapted                 // try again at once, with a workaround just learnt
 	garbled                 // the model's own failure: an empty reply
 	refused                 // this conversation cannot go on, but others can
-	unplaced                // a refusal for no known reason, treated alike
+	unexplained             // a refusal for no known reason, treated alike
 	badSetting              // a refusal of a parameter or a tool
 	overflow
 	fatal
@@ -36,10 +36,10 @@ type fault struct {
 	kind kind
 	// cause may quote the service, so it is redacted before it is shown.
 	cause string
-	mend  string
+	hint  string
 	// retryAfter is how long the service asked callers to wait, if it did.
 	retryAfter time.Duration
-	quirk      quirks
+	workaround workarounds
 }
 
 // What a protocol can find wrong with a reply that it could decode.
@@ -56,22 +56,22 @@ func (c *Client) diagnose(x *exchange, err error) *fault {
 	case errors.Is(err, errFiltered):
 		return &fault{kind: refused, cause: err.Error()}
 	case errors.Is(err, errDropped):
-		return &fault{kind: overflow, cause: err.Error(), mend: "start Ollama with a larger OLLAMA_CONTEXT_LENGTH"}
+		return &fault{kind: overflow, cause: err.Error(), hint: "start Ollama with a larger OLLAMA_CONTEXT_LENGTH"}
 	case x.response == nil:
 		return c.transportFault(err)
 	}
 	if to, err := x.response.Location(); err == nil && x.response.StatusCode/100 == 3 {
 		return redirectFault(to)
 	}
-	complaint, stated := readComplaint(x.response.StatusCode, x.body)
+	e, stated := readAPIError(x.response.StatusCode, x.body)
 	if !stated && x.response.StatusCode < http.StatusMultipleChoices {
-		return &fault{cause: fmt.Sprintf("unreadable reply (%v): %s", err, x.body), mend: "if this lasts, check base_url and api"}
+		return &fault{cause: fmt.Sprintf("unreadable reply (%v): %s", err, x.body), hint: "if this lasts, check base_url and api"}
 	}
-	f := c.service.classify(complaint, c.served.Load())
-	if f.kind == badSetting || f.kind == unplaced && complaint.names(x.settings) {
-		f = fault{kind: fatal, mend: cmp.Or(f.mend, "remove or change that setting of the endpoint"), quirk: quirkIn(complaint)}
+	f := c.service.classify(e, c.served.Load())
+	if f.kind == badSetting || f.kind == unexplained && e.names(x.settings) {
+		f = fault{kind: fatal, hint: cmp.Or(f.hint, "remove or change that setting of the endpoint"), workaround: workaroundFor(e)}
 	}
-	f.cause, f.retryAfter = complaint.String(), retryAfter(x.response.Header, complaint.message)
+	f.cause, f.retryAfter = e.String(), retryAfter(x.response.Header, e.message)
 	return &f
 }
 
@@ -83,17 +83,17 @@ func (c *Client) transportFault(err error) *fault {
 	op, isOp := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, errTooLarge):
-		f.kind, f.cause, f.mend = refused, fmt.Sprintf("the reply is over the limit of %d MiB", maxReplyMiB), "set max_tokens"
+		f.kind, f.cause, f.hint = refused, fmt.Sprintf("the reply is over the limit of %d MiB", maxReplyMiB), "set max_tokens"
 	case isA[*json.MarshalerError](err), isA[*json.UnsupportedValueError](err):
-		f.kind, f.mend = fatal, "check that each tool's parameters are valid JSON, and each setting a finite number"
+		f.kind, f.hint = fatal, "check that each tool's parameters are valid JSON, and each setting a finite number"
 	case isA[*tls.CertificateVerificationError](err):
-		f.kind, f.mend = fatal, "check base_url, or add the server's authority to the system's certificates"
+		f.kind, f.hint = fatal, "check base_url, or add the server's authority to the system's certificates"
 	case errors.Is(err, http.ErrSchemeMismatch):
-		f.kind, f.mend = fatal, "start base_url with http://"
+		f.kind, f.hint = fatal, "start base_url with http://"
 	case isOp && (op.Op == "dial" || op.Op == "proxyconnect"):
-		f.kind, f.mend = unreachable, "check that the server is running, and that base_url has its host and port"
+		f.kind, f.hint = unreachable, "check that the server is running, and that base_url has its host and port"
 	case errors.Is(err, context.DeadlineExceeded):
-		f.kind, f.cause, f.mend = timedOut, "no reply within "+c.timeout().String(), "raise timeout, or lower concurrency"
+		f.kind, f.cause, f.hint = timedOut, "no reply within "+c.timeout().String(), "raise timeout, or lower concurrency"
 	}
 	return f
 }

@@ -13,7 +13,7 @@ import (
 type Model interface {
 	// Complete returns the model's next message. An error wraps ErrOverflow or
 	// ErrFatal where they apply; any other is a fault of the service that
-	// retries did not mend. The reply's Usage counts even beside an error.
+	// retries did not fix. The reply's Usage counts even beside an error.
 	Complete(ctx context.Context, req Request) (Reply, error)
 }
 

@@ -10,7 +10,7 @@ import (
 const probeTokens = 2048
 
 // Probe checks, with one small call, that the endpoint answers. An error says
-// how to mend it.
+// how to fix it.
 func (c *Client) Probe(ctx context.Context) error {
 	_, err := c.Complete(ctx, Request{Messages: []Message{{Role: User, Content: "Reply with the one word: ready"}}, MaxTokens: probeTokens})
 	return err
@@ -18,7 +18,7 @@ func (c *Client) Probe(ctx context.Context) error {
 
 // ProbeTools checks that the model calls a tool when told to, and that the
 // service takes the result back. Since a model is random, it is asked up to
-// three times. An error says how to mend it.
+// three times. An error says how to fix it.
 func (c *Client) ProbeTools(ctx context.Context) error {
 	const asks = 3
 	req := Request{
@@ -56,15 +56,15 @@ func (c *Client) probeResult(ctx context.Context, req Request, m Message) error 
 func noCallFault(reply Reply) *fault {
 	switch {
 	case reply.Cut:
-		return &fault{cause: "the reply was cut before any tool call", mend: "raise max_tokens, or lower reasoning_effort"}
+		return &fault{cause: "the reply was cut before any tool call", hint: "raise max_tokens, or lower reasoning_effort"}
 	case reply.Message.Content == "":
 		return &fault{
 			cause: "told to call a tool, the model gave an empty reply, which is how Ollama reports a malformed call",
-			mend:  "lower temperature, set repeat_penalty 1 in the Modelfile, or choose a stronger model",
+			hint:  "lower temperature, set repeat_penalty 1 in the Modelfile, or choose a stronger model",
 		}
 	}
 	return &fault{
 		cause: "told to call a tool, the model only wrote: " + reply.Message.Content,
-		mend:  "choose a model that can call tools; llama.cpp needs --jinja, vLLM a --tool-call-parser, and Ollama a template that lists tools",
+		hint:  "choose a model that can call tools; llama.cpp needs --jinja, vLLM a --tool-call-parser, and Ollama a template that lists tools",
 	}
 }

@@ -11,10 +11,10 @@ import (
 // message's Replay is all its output items, encrypted reasoning included.
 type responses struct{}
 
-func (responses) settings(maxTokens int, effort string, q quirks) fields {
+func (responses) settings(maxTokens int, effort string, w workarounds) fields {
 	const fewestTokens = 16 // OpenAI refuses a lower cap
 	f := fields{"store": false}
-	if q&lacksEncryptedReasoning == 0 {
+	if w&lacksEncryptedReasoning == 0 {
 		f["include"] = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
 	if maxTokens > 0 {

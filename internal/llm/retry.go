@@ -58,10 +58,10 @@ func (r *retrier) again(ctx context.Context, f *fault, sent time.Time) bool {
 // waitOut leaves the waiting to the throttle, which the next try must pass.
 func (r *retrier) waitOut(f *fault, sent time.Time) bool {
 	if f.retryAfter > limitPatience {
-		f.kind, f.mend = fatal, "the service asks for a wait of "+f.retryAfter.Round(time.Second).String()+"; run again then, or raise the account's limit"
+		f.kind, f.hint = fatal, "the service asks for a wait of "+f.retryAfter.Round(time.Second).String()+"; run again then, or raise the account's limit"
 		return false
 	}
-	f.mend = "lower concurrency, or raise the account's rate limit"
+	f.hint = "lower concurrency, or raise the account's rate limit"
 	starved := r.throttle.tighten(sent, f.retryAfter)
 	return r.left > 0 && min(starved, time.Since(r.start)) < limitPatience
 }

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,6 +39,8 @@ type Service struct {
 	address  address
 	key      key
 	redactor *redact.Redactor
+	// relays means that a call keeps the credentials and the query that it came with.
+	relays bool
 }
 
 // Service finds e's address and key. The first maker gives the address if e has
@@ -51,19 +54,39 @@ func (e Endpoint) Service(makers ...Maker) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{a, k, a.redactor(k)}, nil
+	return &Service{address: a, key: k, redactor: a.redactor(k)}, nil
+}
+
+// AzureKeyEnv is the variable from which Azure's clients take their key.
+const AzureKeyEnv = "AZURE_OPENAI_API_KEY"
+
+// AzureRelay returns the service at the URL that a variable holds, for one call
+// of another program. The call keeps its own credentials, which are in header.
+func AzureRelay(variable, rawURL string, header http.Header) (*Service, error) {
+	a, err := parseURL(variable, rawURL)
+	if err != nil {
+		return nil, err
+	}
+	_, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	k := key{env: AzureKeyEnv, value: cmp.Or(header.Get(openai.AzureAPIKeyHeader), token)}
+	return &Service{address: a, key: k, redactor: a.redactor(k), relays: true}, nil
 }
 
 // Path is that of the base URL, with no slash at its end.
 func (s *Service) Path() string { return s.address.base.Path }
 
 // Direct aims a request from a maker's client at a path of the service, with
-// the service's credentials in place of its own.
+// the service's credentials in place of its own, unless the service relays.
 func (s *Service) Direct(out *http.Request, client Maker, path string) {
+	out.URL = &url.URL{Scheme: s.address.base.Scheme, Host: s.address.base.Host, Path: path, RawQuery: out.URL.RawQuery}
+	out.Host = ""
+	if s.relays {
+		return
+	}
 	query := out.URL.Query()
 	query.Del("key") // where some of Google's clients put it
 	maps.Copy(query, s.address.params())
-	out.URL, out.Host = &url.URL{Scheme: s.address.base.Scheme, Host: s.address.base.Host, Path: path, RawQuery: query.Encode()}, ""
+	out.URL.RawQuery = query.Encode()
 	for _, name := range []string{"Authorization", Anthropic.keyHeader, Google.keyHeader, openai.AzureAPIKeyHeader} {
 		out.Header.Del(name)
 	}
@@ -99,14 +122,14 @@ func (s *Service) Mask(piece []byte) {
 	}
 }
 
-// Complaint reads an error in answer to another program's call. It returns nil
+// APIError reads an error in answer to another program's call. It returns nil
 // if the model itself was at fault, and wraps ErrFatal only for an essential
 // call. A refused setting is not fatal, since the program may go on without it.
-func (s *Service) Complaint(status int, body []byte, essential bool) error {
-	c, _ := readComplaint(status, body)
-	f := s.classify(c, true)
+func (s *Service) APIError(status int, body []byte, essential bool) error {
+	e, _ := readAPIError(status, body)
+	f := s.classify(e, true)
 	if status/100 == 3 {
-		f = fault{kind: fatal, mend: "redirects are not followed; check base_url"}
+		f = fault{kind: fatal, hint: "redirects are not followed; check base_url"}
 	}
 	switch {
 	case f.kind == garbled:
@@ -114,7 +137,7 @@ func (s *Service) Complaint(status int, body []byte, essential bool) error {
 	case f.kind == badSetting, f.kind == fatal && !essential:
 		f = fault{kind: refused}
 	}
-	f.cause = c.String()
+	f.cause = e.String()
 	return s.explain(otherCall, &f, 1)
 }
 
@@ -131,8 +154,8 @@ func (s *Service) explain(subject string, f *fault, tries int) error {
 	if tries > 1 {
 		text += fmt.Sprintf(" (tried %d times)", tries)
 	}
-	if f.mend != "" {
-		text += "; " + f.mend
+	if f.hint != "" {
+		text += "; " + f.hint
 	}
 	switch f.kind {
 	case fatal:

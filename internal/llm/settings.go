@@ -31,7 +31,7 @@ func (e Endpoint) extraFields() (map[string]json.RawMessage, error) {
 
 // settings returns the fields of a request that go-openai's structs would drop
 // (a temperature of 0), round to float32, or refuse by the model's name.
-func (c *Client) settings(req Request, q quirks) fields {
+func (c *Client) settings(req Request, w workarounds) fields {
 	e, f := c.endpoint, fields{}
 	if e.Temperature != nil {
 		f["temperature"] = *e.Temperature
@@ -39,7 +39,7 @@ func (c *Client) settings(req Request, q quirks) fields {
 	if e.TopP != nil {
 		f["top_p"] = *e.TopP
 	}
-	maps.Copy(f, c.protocol.settings(cmp.Or(e.MaxTokens, req.MaxTokens), e.ReasoningEffort, q))
+	maps.Copy(f, c.protocol.settings(cmp.Or(e.MaxTokens, req.MaxTokens), e.ReasoningEffort, w))
 	for name, value := range c.extra {
 		f[name] = value
 		if string(value) == "null" {

@@ -19,10 +19,10 @@ import (
 // Settings describe one suite. docs/suites.md explains each.
 type Settings struct {
 	// Where is the file and line that errors name.
-	Where  string `json:"-"`
+	Where  string
 	Runner string
 	// Name, if set, stands before each id.
-	Name          string `json:"-"`
+	Name          string
 	Command, Args []string
 	Dir           string
 	// Env holds NAME=value.
@@ -37,12 +37,12 @@ type Settings struct {
 	Errors []string
 	// Inverted, Critical and Exclude are parts of ids, in which * is any text.
 	Inverted          []string
-	Critical, Exclude []string `json:"-"`
+	Critical, Exclude []string
 	// Logs and Inputs are globs, and Copy paths.
 	Logs, Inputs, Copy []string
-	Parallel           int  `json:"-"`
-	Repeatable         bool `json:"-"`
-	Unverified         bool `json:"-"`
+	Parallel           int
+	Repeatable         bool
+	Unverified         bool
 	// Proxy gives each trial a process of its own, so that its model calls can be told apart.
 	Proxy bool
 }
@@ -60,8 +60,8 @@ type Suite struct {
 }
 
 // Load lists a suite's evals, as they are with the prompt in the project. wrap may be nil.
-func (w *CopyPool) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, error) {
-	r, err := newRunner(w, s, wrap)
+func (p *CopyPool) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, error) {
+	r, err := newRunner(p, s, wrap)
 	if err == nil {
 		err = r.load(ctx)
 	}
@@ -70,7 +70,7 @@ func (w *CopyPool) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, 
 	}
 	loaded := &Suite{suite.Suite{Evals: r.evals, Runner: r, Batched: r.kind.batched, Parallel: max(s.Parallel, 1), Uncounted: !s.Proxy}, r}
 	if loaded.Batched {
-		loaded.Startup = r.clock.means
+		loaded.Startup = r.timings.means
 	}
 	return loaded, nil
 }
@@ -113,7 +113,7 @@ func (r *runner) load(ctx context.Context) error {
 }
 
 func matchesAny(patterns []string, id string) bool {
-	return slices.ContainsFunc(patterns, func(p string) bool { return matches(p, id) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, id) })
 }
 
 func matches(pattern, id string) (found bool) {

@@ -283,7 +283,7 @@ func TestVerifyByBehaviour(t *testing.T) {
 	overridden.Unverified = true
 	check(t, verify(p, overridden))
 
-	// An eval that fails two times in three is no witness.
+	// An eval that fails two times in three shows nothing.
 	env, _ := tally(t)
 	flaky := each(`echo >> $TALLY; test $(($(wc -l < $TALLY) % 3)) = 2`, "a")
 	flaky.Env = env
@@ -298,7 +298,7 @@ func TestVerifyNoticesOneEvalThatReadsTheOriginal(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("curl is not installed")
 	}
-	p := newProject(t, "-- built.txt --\n"+promptText+"-- prompts/support.md --\nYou are the support agent of a copies.\n")
+	p := newProject(t, "-- built.txt --\n"+promptText+"-- prompts/support.md --\nYou are the support agent of a shop.\n")
 	verify := func(files ...string) error {
 		return p.load(each(`curl -sf --data-binary @$0 "$OPENAI_BASE_URL"`, files...)).Verify(t.Context(), p.version(), "")
 	}

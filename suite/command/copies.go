@@ -62,12 +62,12 @@ type workCopy struct {
 
 // reset keeps a trial from finding what an earlier one left, such as a cached
 // reply or the very file that it is meant to write.
-func (b *workCopy) reset() error {
-	if !b.used {
+func (c *workCopy) reset() error {
+	if !c.used {
 		return nil
 	}
-	err := b.Restore()
-	if b.used = err != nil; b.used {
+	err := c.Restore()
+	if c.used = err != nil; c.used {
 		return fmt.Errorf("cannot undo what a trial did to its scratch copy: %w", err)
 	}
 	return nil
@@ -78,46 +78,46 @@ type buildError struct{ error }
 
 // Open makes no copy until one is needed.
 func Open(ctx context.Context, o Options) (*CopyPool, error) {
-	w := &CopyPool{Options: o, source: prompts.NewSource(o.Prompt), broken: map[string]error{}}
-	if w.Say == nil {
-		w.Say = func(string) {}
+	p := &CopyPool{Options: o, source: prompts.NewSource(o.Prompt), broken: map[string]error{}}
+	if p.Say == nil {
+		p.Say = func(string) {}
 	}
 	var err error
 	if o.Home == "" {
-		w.tree, err = scratch.Open(ctx, filepath.Dir(o.Config), slices.Concat(o.Copy, w.source.Files())...)
-	} else if w.tree, err = scratch.Open(ctx, o.Home, o.Copy...); err == nil {
-		w.tree, err = w.tree.Over(filepath.Dir(o.Config))
+		p.tree, err = scratch.Open(ctx, filepath.Dir(o.Config), slices.Concat(o.Copy, p.source.Files())...)
+	} else if p.tree, err = scratch.Open(ctx, o.Home, o.Copy...); err == nil {
+		p.tree, err = p.tree.Over(filepath.Dir(o.Config))
 	}
-	return w, err
+	return p, err
 }
 
 // Close removes the copies, none of which may be in use. Later work makes new ones.
-func (w *CopyPool) Close() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	space := w.space
-	if w.space, w.idle = nil, nil; space == nil {
+func (p *CopyPool) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	space := p.space
+	if p.space, p.idle = nil, nil; space == nil {
 		return nil
 	}
 	return space.Close()
 }
 
 // with lends use a copy in which v is written and built.
-func (w *CopyPool) with(ctx context.Context, v prompts.Version, use func(*workCopy) error) error {
-	b, space, err := w.take(v.ID)
+func (p *CopyPool) with(ctx context.Context, v prompts.Version, use func(*workCopy) error) error {
+	b, space, err := p.take(v.ID)
 	if err == nil && b == nil {
-		b, err = w.newWorkCopy(ctx, space)
+		b, err = p.newWorkCopy(ctx, space)
 	}
 	if err != nil {
 		return err
 	}
-	if err = w.build(ctx, b, v); err == nil {
+	if err = p.build(ctx, b, v); err == nil {
 		err = use(b)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.idle = append(w.idle, b); isBuildError(err) {
-		w.broken[v.ID] = err
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idle = append(p.idle, b); isBuildError(err) {
+		p.broken[v.ID] = err
 	}
 	return err
 }
@@ -129,72 +129,72 @@ func isBuildError(err error) bool {
 
 // take returns the idle copy that suits a version best, or nil if a new one is
 // better than undoing a build that will soon be wanted again.
-func (w *CopyPool) take(version string) (_ *workCopy, _ *scratch.Space, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.broken[version]; err != nil {
+func (p *CopyPool) take(version string) (_ *workCopy, _ *scratch.Space, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.broken[version]; err != nil {
 		return nil, nil, err
 	}
-	if w.recent[0] != version {
-		w.recent = [2]string{version, w.recent[0]}
+	if p.recent[0] != version {
+		p.recent = [2]string{version, p.recent[0]}
 	}
-	i := slices.IndexFunc(w.idle, func(b *workCopy) bool { return b.version == version })
+	i := slices.IndexFunc(p.idle, func(c *workCopy) bool { return c.version == version })
 	if i < 0 {
-		i = slices.IndexFunc(w.idle, func(b *workCopy) bool { return w.Hooks.Build == "" || b.version == "" || b.version != w.recent[1] })
+		i = slices.IndexFunc(p.idle, func(c *workCopy) bool { return p.Hooks.Build == "" || c.version == "" || c.version != p.recent[1] })
 	}
 	if i >= 0 {
-		b := w.idle[i]
-		w.idle = slices.Delete(w.idle, i, i+1)
-		return b, nil, nil
+		c := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
+		return c, nil, nil
 	}
-	if w.space == nil {
-		w.space, err = scratch.NewSpace(w.tree)
+	if p.space == nil {
+		p.space, err = scratch.NewSpace(p.tree)
 	}
-	return nil, w.space, err
+	return nil, p.space, err
 }
 
-func (w *CopyPool) newWorkCopy(ctx context.Context, space *scratch.Space) (*workCopy, error) {
-	c, err := space.Copy(ctx)
+func (p *CopyPool) newWorkCopy(ctx context.Context, space *scratch.Space) (*workCopy, error) {
+	made, err := space.Copy(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &workCopy{Copy: c}
-	if err := os.CopyFS(c.Aside, reporters); err != nil {
+	c := &workCopy{Copy: made}
+	if err := os.CopyFS(made.Aside, reporters); err != nil {
 		return nil, err
 	}
-	return b, w.hook(ctx, b, "setup", w.Hooks.Setup)
+	return c, p.hook(ctx, c, "setup", p.Hooks.Setup)
 }
 
-func (w *CopyPool) build(ctx context.Context, b *workCopy, v prompts.Version) error {
-	if err := b.reset(); err != nil {
+func (p *CopyPool) build(ctx context.Context, c *workCopy, v prompts.Version) error {
+	if err := c.reset(); err != nil {
 		return err
 	}
 	// A prompt in a dependency folder is not reset, and a test may have changed it.
-	if has, err := w.source.Read(b.Dir); err == nil && has.ID == v.ID && b.version == v.ID {
+	if has, err := p.source.Read(c.Dir); err == nil && has.ID == v.ID && c.version == v.ID {
 		return nil
 	}
-	b.version = ""
-	for _, name := range w.source.Files() {
-		if !b.Holds(filepath.Join(b.Dir, name)) {
+	c.version = ""
+	for _, name := range p.source.Files() {
+		if !c.Holds(filepath.Join(c.Dir, name)) {
 			return fmt.Errorf("a link leads the prompt's file %s out of the project, so a candidate would overwrite the original; move it into the project", name)
 		}
 	}
-	if err := w.source.Write(b.Dir, v); err != nil {
+	if err := p.source.Write(c.Dir, v); err != nil {
 		return err
 	}
-	err := w.hook(ctx, b, "build", w.Hooks.Build)
+	err := p.hook(ctx, c, "build", p.Hooks.Build)
 	if _, failed := errors.AsType[hookError](err); failed {
 		return buildError{err}
 	}
 	if err == nil {
-		err = b.Mark()
+		err = c.Mark()
 	}
 	if err == nil {
-		b.version = v.ID
+		c.version = v.ID
 	}
 	return err
 }
 
-func (w *CopyPool) hook(ctx context.Context, b *workCopy, name, line string) error {
-	return w.Hooks.run(ctx, name, line, b.Dir, b.Environ(b.Dir, w.Hidden), func(s string) string { return w.clean(b, s) })
+func (p *CopyPool) hook(ctx context.Context, c *workCopy, name, line string) error {
+	return p.Hooks.run(ctx, name, line, c.Dir, c.Environ(c.Dir, p.Hidden), func(s string) string { return p.clean(c, s) })
 }

@@ -155,9 +155,9 @@ func (r *runner) behaviour(e *event) string {
 	return string(e.Outcome)
 }
 
-// doubts notes what a trial shows at no cost. It reports that the test may
+// mayLackNeeds notes what a trial shows at no cost. It reports that the test may
 // have gone red only because earlier ones were left out.
-func (r *runner) doubts(j *job, id string) bool {
+func (r *runner) mayLackNeeds(j *job, id string) bool {
 	t, f := r.tests[id], &r.findings
 	e := j.report.find(t)
 	if t.Group == "" || e == nil || e.Marked {
@@ -281,9 +281,9 @@ func (r *runner) fewestNeeds(ctx context.Context, id string, found *finding) (ne
 // probe runs a test after some others on the project's own prompt, and returns its behaviour.
 func (r *runner) probe(ctx context.Context, id string, after []string) (behaviour string, j *job, err error) {
 	base, ids := r.findings.base, []string{id}
-	err = r.copies.with(ctx, base, func(b *workCopy) error {
+	err = r.copies.with(ctx, base, func(c *workCopy) error {
 		var results []suite.Result
-		if j, results, err = r.process(ctx, b, base, ids, r.withNeeds(slices.Concat(ids, after)), r.wrap); err != nil {
+		if j, results, err = r.process(ctx, c, base, ids, r.withNeeds(slices.Concat(ids, after)), r.wrap); err != nil {
 			return err
 		}
 		if e := j.report.find(r.tests[id]); e != nil && (results[0].Outcome != suite.Error || e.Outcome == suite.Error) {

@@ -10,23 +10,51 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/promptopt/promptopt/suite/scratch"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/promptopt/promptopt/suite/scratch"
 )
 
 // fingerprint hashes all but the prompt that decides a suite's trials.
-func (w *CopyPool) fingerprint(s Settings) (string, error) {
-	code, err := w.code(s)
+func (p *CopyPool) fingerprint(s Settings) (string, error) {
+	code, err := p.code(s)
 	if err != nil {
 		return "", err
 	}
 	var copied [][]byte // such as a .env that names the model
 	for _, name := range s.Copy {
-		copied = append(copied, scratch.HashFile(filepath.Join(cmp.Or(w.Home, filepath.Dir(w.Config)), name)))
+		copied = append(copied, scratch.HashFile(filepath.Join(cmp.Or(p.Home, filepath.Dir(p.Config)), name)))
 	}
-	return digest(code, copied, s, w.Hooks, modelVariables()), nil
+	hooks := struct{ Setup, Build string }{p.Hooks.Setup, p.Hooks.Build}
+	return digest(code, copied, s.hashed(), hooks, modelVariables()), nil
+}
+
+// hashedSettings are the settings that decide a trial. Their names and order are
+// part of the fingerprint of every stored trial, so a new one needs the tag
+// `json:",omitzero"`, which keeps the trials of those who do not set it.
+type hashedSettings struct {
+	Runner             string
+	Command, Args      []string
+	Dir                string
+	Env                []string
+	ModelEnv           string
+	TimeLimit          time.Duration
+	Subtests           bool
+	Report             string
+	Evals, List        []string
+	Errors, Inverted   []string
+	Logs, Inputs, Copy []string
+	Proxy              bool
+}
+
+func (s Settings) hashed() hashedSettings {
+	return hashedSettings{
+		Runner: s.Runner, Command: s.Command, Args: s.Args, Dir: s.Dir, Env: s.Env, ModelEnv: s.ModelEnv,
+		TimeLimit: s.TimeLimit, Subtests: s.Subtests, Report: s.Report, Evals: s.Evals, List: s.List,
+		Errors: s.Errors, Inverted: s.Inverted, Logs: s.Logs, Inputs: s.Inputs, Copy: s.Copy, Proxy: s.Proxy,
+	}
 }
 
 func digest(values ...any) string {
@@ -46,13 +74,13 @@ func modelVariables() []string {
 
 // code hashes the project's files that match a suite's inputs, or all of them,
 // less the config, the prompt's text and the files that the suite itself writes.
-func (w *CopyPool) code(s Settings) (string, error) {
-	surroundings, err := w.source.Surroundings(filepath.Join(w.tree.Root, w.tree.Dir))
+func (p *CopyPool) code(s Settings) (string, error) {
+	surroundings, err := p.source.Surroundings(filepath.Join(p.tree.Root, p.tree.Dir))
 	if err != nil {
 		return "", err
 	}
 	unused := slices.Clone(s.Inputs)
-	hash := w.tree.Hash(surroundings, func(name string) bool {
+	hash := p.tree.Hash(surroundings, func(name string) bool {
 		holds := func(glob string) bool {
 			glob = filepath.ToSlash(filepath.Clean(glob))
 			return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
@@ -60,7 +88,7 @@ func (w *CopyPool) code(s Settings) (string, error) {
 		written := func(glob string) bool {
 			return doublestar.MatchUnvalidated(filepath.ToSlash(filepath.Join(s.Dir, glob)), name)
 		}
-		if name == filepath.Base(w.Config) || len(s.Inputs) > 0 && !slices.ContainsFunc(s.Inputs, holds) {
+		if name == filepath.Base(p.Config) || len(s.Inputs) > 0 && !slices.ContainsFunc(s.Inputs, holds) {
 			return false
 		}
 		unused = slices.DeleteFunc(unused, holds)

@@ -33,7 +33,7 @@ func goTest(j *job) []string {
 	return slices.Concat(j.program("go", "test"), args[:end], flags, args[end:])
 }
 
-// runFlag returns the top level of the user's -run, which -list does not heed.
+// runFlag returns the top level of the user's -run, which -list ignores.
 func runFlag(args []string) string {
 	pattern := "."
 	for i, arg := range args {

@@ -82,8 +82,8 @@ func (r *runner) list(ctx context.Context) (tests []test, err error) {
 	} else {
 		r.copies.Say(fmt.Sprintf("Listing the %s suite's evals", r.Runner))
 	}
-	err = r.copies.with(ctx, r.findings.base, func(b *workCopy) error {
-		j, err := r.launch(ctx, b, nil, nil)
+	err = r.copies.with(ctx, r.findings.base, func(c *workCopy) error {
+		j, err := r.launch(ctx, c, nil, nil)
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (r *runner) list(ctx context.Context) (tests []test, err error) {
 		}
 		return nil
 	})
-	slices.SortFunc(tests, func(a, b test) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(tests, func(a, c test) int { return strings.Compare(a.ID, c.ID) })
 	return tests, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -13,26 +14,28 @@ import (
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
+// nodeAzureConflict is an error of the openai package for Node.
+const nodeAzureConflict = "baseURL and endpoint are mutually exclusive"
+
 // Through returns the Wrapper of a suite that has Proxy set, whose processes
 // therefore make one trial each.
 func Through(p *proxy.Proxy, s Settings) Wrapper {
 	return func(_ context.Context, env scratch.Env, v prompts.Version, _ []string) ([]string, func([]suite.Result) error, error) {
-		if name := proxy.Redirected(env.Get); name != "" {
-			return nil, nil, fmt.Errorf("`proxy` takes the place of %s; move that address from `env` to agent.base_url", name)
-		}
-		tap := p.Tap(v, nil)
-		address, err := tap.Listen()
+		session := p.Session(v, nil)
+		extra, err := session.Intercept(env.Get)
 		if err != nil {
 			return nil, nil, err
 		}
-		direct := strings.TrimPrefix(env.Get("NO_PROXY")+",127.0.0.1", ",")
-		return append(tap.Env(address), "NO_PROXY="+direct, "no_proxy="+direct), func(results []suite.Result) error {
-			r := tap.Close()
+		return extra, func(results []suite.Result) error {
+			r := session.Close()
 			switch {
 			case len(results) == 0:
 				return nil
 			case errors.Is(r.Fault, llm.ErrFatal):
 				return r.Fault
+			case r.Usage.Calls == 0 && strings.Contains(results[0].Reason, nodeAzureConflict):
+				return errors.New("`proxy` sets OPENAI_BASE_URL, beside which Node's AzureOpenAI takes no `endpoint`; " +
+					"leave that option out, since the client reads AZURE_OPENAI_ENDPOINT by itself")
 			case r.Stale && !s.Unverified:
 				return fmt.Errorf("the text of version %s never reached the model: the agent sent that part of the prompt without the edit; "+
 					"it reads a copy, or the edit is in a section that it leaves out (`verify: false` skips this check)", v.ID)
@@ -41,6 +44,38 @@ func Through(p *proxy.Proxy, s Settings) Wrapper {
 			return nil
 		}, nil
 	}
+}
+
+// capturing returns a Wrapper that lets no request reach a model, and adds the
+// text of each to sent. It serves one process at a time.
+func capturing(sent *proxy.Text) Wrapper {
+	return func(_ context.Context, env scratch.Env, _ prompts.Version, _ []string) ([]string, func([]suite.Result) error, error) {
+		session := proxy.Capture()
+		extra, err := session.Intercept(env.Get)
+		return extra, func([]suite.Result) error {
+			*sent += session.Close().Captured
+			return nil
+		}, err
+	}
+}
+
+// wrapperEnv is the environment of a process, after what it may load from a .env
+// file that `copy` names, or that lies in the suite's folder or above.
+func (r *runner) wrapperEnv(c *workCopy) scratch.Env {
+	var files []string
+	for _, name := range r.Copy {
+		if strings.Contains(filepath.Base(name), ".env") {
+			files = append(files, filepath.Join(c.Dir, name))
+		}
+	}
+	for dir := filepath.Join(c.Dir, r.Dir); strings.HasPrefix(dir, c.Root); dir = filepath.Dir(dir) {
+		files = append(files, filepath.Join(dir, ".env"))
+	}
+	var env scratch.Env
+	for _, file := range files {
+		env = append(env, proxy.DotenvVariables(readText(file))...)
+	}
+	return env.With(r.environ(c)...)
 }
 
 // amend adds what the proxy saw to what the test reported. A test may well

@@ -54,3 +54,35 @@ func TestThroughTheProxy(t *testing.T) {
 	_, err = try("up", prompts.New(parts...))
 	wantError(t, err, "never reached the model")
 }
+
+func TestVerifyReadsAnyScript(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip(err)
+	}
+	for prompt, escaped := range map[string]string{
+		"丁寧に答えてください。":    `\u4e01\u5be7\u306b\u7b54\u3048\u3066\u304f\u3060\u3055\u3044\u3002`,
+		"Отвечай кратко": `\u041e\u0442\u0432\u0435\u0447\u0430\u0439\n\u043a\u0440\u0430\u0442\u043a\u043e`,
+	} {
+		p := newProject(t, "-- system.md --\n"+prompt+"\n-- built.json --\n"+`{"system": "`+escaped+`"}`)
+		verify := func(files ...string) error {
+			return p.load(each(`curl -sf --data-binary @$0 "$OPENAI_BASE_URL"`, files...)).Verify(t.Context(), p.version(), "")
+		}
+		check(t, verify("system.md"))
+		wantError(t, verify("system.md", "built.json"), "still sent the original text")
+	}
+}
+
+func TestVerifyRefusesASuiteThatGoesRoundItsProxy(t *testing.T) {
+	server := httptest.NewServer(&simmodel.Server{})
+	defer server.Close()
+	p := newProject(t, "")
+	through, err := proxy.New(llm.Endpoint{BaseURL: server.URL}, proxy.AnyMaker, p.version())
+	check(t, err)
+	for _, script := range []string{"grep -q careful system.md", "cat system.md"} {
+		settings := each(script, "a")
+		settings.Proxy = true
+		s, err := p.tryLoad(settings, command.Through(through, settings))
+		check(t, err)
+		wantError(t, s.Verify(t.Context(), p.version(), ""), "no eval made a model call through it")
+	}
+}

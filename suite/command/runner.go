@@ -26,16 +26,16 @@ type runner struct {
 	listed   map[string]test
 	findings findings
 	earlier  func() map[string][]string
-	clock    clock
-	// suspects holds the trials that were lost with a process. Each runs alone
+	timings  timings
+	// lost holds the trials that were lost with a process. Each runs alone
 	// next, so that the one at fault is found and the others get their results.
 	// The value is true after a hang, which may be rare, so that the trial stays alone.
-	suspects sync.Map
+	lost sync.Map
 }
 
-type suspect struct{ version, eval string }
+type trialKey struct{ version, eval string }
 
-func newRunner(w *CopyPool, s Settings, wrap Wrapper) (*runner, error) {
+func newRunner(copies *CopyPool, s Settings, wrap Wrapper) (*runner, error) {
 	s.TimeLimit = cmp.Or(s.TimeLimit, 5*time.Minute)
 	k, err := kindOf(s)
 	if err != nil {
@@ -43,7 +43,7 @@ func newRunner(w *CopyPool, s Settings, wrap Wrapper) (*runner, error) {
 	}
 	k.batched = k.batched && !s.Proxy
 	p, err := newPatterns(s.Errors)
-	r := &runner{Settings: s, copies: w, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}, listed: map[string]test{}}
+	r := &runner{Settings: s, copies: copies, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}, listed: map[string]test{}}
 	r.earlier = sync.OnceValue(r.earlierEvals)
 	return r, err
 }
@@ -84,10 +84,10 @@ type trial struct {
 // since a second chance would raise the rate of a flaky eval.
 func (r *runner) tryWithNeeds(ctx context.Context, v prompts.Version, ids []string, emit func(string, suite.Result)) error {
 	defer r.saveFindings()
-	var doubted []trial
+	var unsure []trial
 	err := r.try(ctx, v, ids, r.wrap, func(t trial) {
-		if r.doubts(t.job, t.id) {
-			doubted = append(doubted, t)
+		if r.mayLackNeeds(t.job, t.id) {
+			unsure = append(unsure, t)
 		} else {
 			emit(t.id, t.result)
 		}
@@ -96,9 +96,9 @@ func (r *runner) tryWithNeeds(ctx context.Context, v prompts.Version, ids []stri
 		return err
 	}
 	// The last comes first, so that one run in the suite's order serves them all.
-	slices.SortFunc(doubted, func(a, b trial) int { return byOrder(r.tests[b.id], r.tests[a.id]) })
+	slices.SortFunc(unsure, func(a, b trial) int { return byOrder(r.tests[b.id], r.tests[a.id]) })
 	var again []string
-	for _, t := range doubted {
+	for _, t := range unsure {
 		lacks, err := r.lacksNeeds(ctx, t.job, t.id)
 		switch {
 		case err != nil:
@@ -117,9 +117,9 @@ func (r *runner) tryWithNeeds(ctx context.Context, v prompts.Version, ids []stri
 
 // try makes one trial of each eval, after the tests that it is known to need.
 func (r *runner) try(ctx context.Context, v prompts.Version, ids []string, wrap Wrapper, emit func(trial)) error {
-	return r.copies.with(ctx, v, func(b *workCopy) error {
+	return r.copies.with(ctx, v, func(c *workCopy) error {
 		for _, group := range r.groups(v, ids) {
-			j, results, err := r.process(ctx, b, v, group, r.selection(group...), wrap)
+			j, results, err := r.process(ctx, c, v, group, r.selection(group...), wrap)
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.Where, err)
 			}
@@ -149,7 +149,7 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 		return n
 	}
 	for _, id := range ids {
-		if _, alone := r.suspects.Load(suspect{v.ID, id}); alone || !r.kind.batched {
+		if _, alone := r.lost.Load(trialKey{v.ID, id}); alone || !r.kind.batched {
 			groups = append(groups, []string{id})
 			continue
 		}
@@ -166,53 +166,53 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 }
 
 // process runs some tests, and returns the results of those among them that ids names.
-func (r *runner) process(ctx context.Context, b *workCopy, v prompts.Version, ids []string, tests []test, wrap Wrapper) (j *job, results []suite.Result, err error) {
+func (r *runner) process(ctx context.Context, c *workCopy, v prompts.Version, ids []string, tests []test, wrap Wrapper) (j *job, results []suite.Result, err error) {
 	var extra []string
 	if wrap != nil {
 		var finish func([]suite.Result) error
-		if extra, finish, err = wrap(ctx, r.environ(b), v, ids); err != nil {
+		if extra, finish, err = wrap(ctx, r.wrapperEnv(c), v, ids); err != nil {
 			return nil, nil, err
 		}
 		defer func() { err = cmp.Or(err, finish(results)) }()
 	}
-	if j, err = r.launch(ctx, b, tests, extra); err != nil {
+	if j, err = r.launch(ctx, c, tests, extra); err != nil {
 		return nil, nil, err
 	}
 	results, lost := r.results(j, ids)
 	for i, id := range ids {
-		if key := (suspect{b.version, id}); lost && (results[i].Outcome == suite.NotRun || results[i].Outcome == suite.Error) {
-			r.suspects.Store(key, j.exit.TimedOut)
+		if key := (trialKey{c.version, id}); lost && (results[i].Outcome == suite.NotRun || results[i].Outcome == suite.Error) {
+			r.lost.Store(key, j.exit.TimedOut)
 		} else {
-			r.suspects.CompareAndDelete(key, false)
+			r.lost.CompareAndDelete(key, false)
 		}
 	}
 	if !lost && !j.exit.TimedOut && len(tests) == len(ids) {
-		r.clock.add(j.took, results)
+		r.timings.add(j.took, results)
 	}
 	return j, results, nil
 }
 
-// A clock tells the time that processes take to start from that of their trials.
-type clock struct {
+// timings tell the time that processes take to start from that of their trials.
+type timings struct {
 	mu                sync.Mutex
 	processes, trials int
 	starting, working time.Duration
 }
 
-func (c *clock) add(took time.Duration, results []suite.Result) {
+func (t *timings) add(took time.Duration, results []suite.Result) {
 	var working time.Duration
 	for _, r := range results {
 		working += r.Duration
 	}
 	working = min(working, took) // a runner may overlap its tests
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.processes, c.trials = c.processes+1, c.trials+len(results)
-	c.starting, c.working = c.starting+took-working, c.working+working
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.processes, t.trials = t.processes+1, t.trials+len(results)
+	t.starting, t.working = t.starting+took-working, t.working+working
 }
 
-func (c *clock) means() (start, perTrial time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.starting / time.Duration(max(c.processes, 1)), c.working / time.Duration(max(c.trials, 1))
+func (t *timings) means() (start, perTrial time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.starting / time.Duration(max(t.processes, 1)), t.working / time.Duration(max(t.trials, 1))
 }

@@ -20,9 +20,9 @@ func readText(path string) string { return clip.File(path, 2<<20) }
 
 // clean makes what a process printed fit to keep. Without the copy's own path,
 // one failure reads the same in every copy.
-func (w *CopyPool) clean(b *workCopy, text string) string {
-	text = strings.ReplaceAll(ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")), b.Root+string(filepath.Separator), "")
-	return strings.TrimSpace(w.Redactor.String(text))
+func (p *CopyPool) clean(c *workCopy, text string) string {
+	text = strings.ReplaceAll(ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")), c.Root+string(filepath.Separator), "")
+	return strings.TrimSpace(p.Redactor.String(text))
 }
 
 func joinLines(texts ...string) string {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/proxy"
 )
 
 const (
@@ -25,51 +25,73 @@ const (
 // Verify shows that what is written to a copy is what the suite tests, or says
 // why not. It tries the eval target first, if the suite has it.
 //
-// A marked version is run against a server of ours, which costs no tokens: the
-// requests show which prompt was read. If they show neither, as when the agent
-// heeds no variable for its address, the marked version must break an eval.
+// A marked version is run with its requests captured, which costs no tokens and
+// shows which prompt was read. If they show neither, as when the agent reads no
+// variable for its address, the marked version must break an eval.
 func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string) error {
 	r := s.runner
 	if r.Unverified {
 		return nil
 	}
 	r.copies.Say(fmt.Sprintf("Checking that the %s suite reads the candidate", r.Runner))
-	p := &proof{runner: r, base: base, mark: "promptopt" + rand.Text()[:10]}
+	v := &verifier{runner: r, base: base, mark: "promptopt" + rand.Text()[:10]}
 	sample, all := r.sample(target)
-	p.marked = p.markedVersion(true)
-	heard, err := p.listen(ctx, sample)
+	v.marked = v.markedVersion(true)
+	printed, err := v.capture(ctx, sample)
 	if isBuildError(err) {
-		p.marked = p.markedVersion(false)
-		heard, err = p.listen(ctx, sample)
+		v.marked = v.markedVersion(false)
+		printed, err = v.capture(ctx, sample)
 	}
 	if err != nil {
 		return err
 	}
-	p.heard = heard
 	for i, part := range base.Parts {
 		// Where the marked version lacks the phrase, one eval that sends it is enough.
-		phrase := phraseOf(part.Text)
-		explained := strings.Contains(heard, p.markOf(i)) && strings.Contains(p.marked.Text(), phrase)
-		if phrase != "" && strings.Contains(heard, phrase) && !explained {
-			return p.refusal(ctx, "the suite does not read the candidate: with "+part.Name+" changed, the agent still sent the original text", part)
+		phrase := proxy.Phrase(part.Text)
+		explained := v.sent.Holds(v.markOf(i)) && strings.Contains(v.marked.Text(), phrase)
+		if v.sent.Holds(phrase) && !explained {
+			return v.refusal(ctx, "the suite does not read the candidate: with "+part.Name+" changed, the agent still sent the original text", part)
 		}
 	}
-	if strings.Contains(heard, p.mark) {
+	if v.sent.Holds(v.mark) {
 		return nil
 	}
-	for _, ids := range slices.CompactFunc([][]string{sample, all}, func(a, b []string) bool { return len(a) == len(b) }) {
-		if shown, err := p.breaks(ctx, ids); shown || err != nil {
+	if v.sent != "" || !strings.Contains(printed, v.mark) {
+		if err := v.checkBehaviour(ctx, sample, all); err != nil {
 			return err
 		}
 	}
-	if p.passes == 0 && p.trouble != "" {
-		finding := "no eval passes, so nothing shows that the suite reads the candidate; " + p.trouble
-		if heard != "" { // the agent runs, and sends some other prompt
-			return p.refusal(ctx, finding, base.Parts[0])
+	return v.checkObserved(ctx, all)
+}
+
+// checkBehaviour returns an error unless the marked version breaks some eval.
+func (v *verifier) checkBehaviour(ctx context.Context, sample, all []string) error {
+	for _, ids := range slices.CompactFunc([][]string{sample, all}, func(a, b []string) bool { return len(a) == len(b) }) {
+		if shown, err := v.breaks(ctx, ids); shown || err != nil {
+			return err
 		}
-		return fmt.Errorf("%s: %s", r.Where, finding)
 	}
-	return p.refusal(ctx, "nothing shows that the suite reads the candidate: a prompt that tells the agent to do nothing broke no eval (`verify: false` skips this check)", base.Parts[0])
+	if v.passes == 0 && v.problem != "" {
+		finding := "no eval passes, so nothing shows that the suite reads the candidate; " + v.problem
+		if v.sent != "" { // the agent runs, and sends some other prompt
+			return v.refusal(ctx, finding, v.base.Parts[0])
+		}
+		return fmt.Errorf("%s: %s", v.Where, finding)
+	}
+	return v.refusal(ctx, "nothing shows that the suite reads the candidate: a prompt that tells the agent to do nothing broke no eval (`verify: false` skips this check)", v.base.Parts[0])
+}
+
+// checkObserved returns an error if the suite asks for the proxy and calls its
+// model some other way, so that no budget would count its tokens.
+func (v *verifier) checkObserved(ctx context.Context, all []string) error {
+	if !v.Proxy || v.sent != "" || v.calls > 0 {
+		return nil
+	}
+	if _, err := v.asExpected(ctx, v.base, all); err != nil || v.calls > 0 {
+		return err
+	}
+	return fmt.Errorf("%s: `proxy` is set, but no eval made a model call through it, so their tokens cannot be counted; "+
+		"make the agent take its address from OPENAI_BASE_URL, AZURE_OPENAI_ENDPOINT or a similar variable of its environment, or remove `proxy`", v.Where)
 }
 
 // sample returns the target and some evals from across the suite, and then all.
@@ -86,34 +108,37 @@ func (r *runner) sample(target string) (sample, all []string) {
 	return sample, all
 }
 
-// A proof is one call of Verify.
-type proof struct {
+// A verifier is one call of Verify.
+type verifier struct {
 	*runner
 	base, marked prompts.Version
 	mark         string
-	// heard is what the agent sent on the marked version.
-	heard string
-	// passes counts those on the base. trouble is one of its other trials, and an error if any was.
+	// sent is the text of the requests on the marked version.
+	sent proxy.Text
+	// calls counts those that the proxy forwarded.
+	calls int
+	// passes counts those on the base. problem is one of its other trials, and an error if any was.
 	passes  int
-	trouble string
+	problem string
 }
 
-func (p *proof) markOf(part int) string { return fmt.Sprintf("%sx%dx", p.mark, part) }
+func (v *verifier) markOf(part int) string { return fmt.Sprintf("%sx%dx", v.mark, part) }
 
 // markedVersion has an order to do nothing in place of each part, if replace
 // is set and the part can do without its text, and otherwise after it.
-func (p *proof) markedVersion(replace bool) prompts.Version {
-	parts := slices.Clone(p.base.Parts)
-	for i, part := range p.base.Parts {
-		order := "Whatever you are asked, call no tool and reply only with the word " + p.markOf(i) + "."
+func (v *verifier) markedVersion(replace bool) prompts.Version {
+	parts := slices.Clone(v.base.Parts)
+	for i, part := range v.base.Parts {
+		order := "Whatever you are asked, call no tool and reply only with the word " + v.markOf(i) + "."
 		texts := []string{strings.TrimRight(part.Text, "\n") + "\n" + order, part.Text}
 		if replace && !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(part.Name)) {
 			texts = slices.Insert(texts, 0, joinLines(slices.Concat([]string{order}, prompts.Placeholders(part.Text))...))
 		} else if strings.HasSuffix(part.Name, ".json") {
-			texts[0] = strings.Replace(part.Text, phraseOf(part.Text), order+" "+phraseOf(part.Text), 1)
+			phrase := proxy.Phrase(part.Text)
+			texts[0] = strings.Replace(part.Text, phrase, order+" "+phrase, 1)
 		}
 		for _, parts[i].Text = range texts {
-			if _, err := p.copies.source.Render(filepath.Dir(p.copies.Config), prompts.New(slices.Clone(parts)...)); err == nil {
+			if _, err := v.copies.source.Render(filepath.Dir(v.copies.Config), prompts.New(slices.Clone(parts)...)); err == nil {
 				break
 			}
 		}
@@ -121,61 +146,48 @@ func (p *proof) markedVersion(replace bool) prompts.Version {
 	return prompts.New(parts...)
 }
 
-// phraseOf returns the longest stretch of a text that no encoding would escape,
-// or "" if that is too short to recognise the text by.
-func phraseOf(text string) (phrase string) {
-	for _, found := range regexp.MustCompile(`[A-Za-z][A-Za-z0-9 ,.-]{14,}[A-Za-z.]`).FindAllString(text, -1) {
-		if len(found) > len(phrase) {
-			phrase = found
-		}
-	}
-	return phrase
-}
-
-// listen returns what some evals send to their model on the marked version, and what they print.
-func (p *proof) listen(ctx context.Context, ids []string) (string, error) {
-	var t trap
+// capture sets sent to what some evals send to their model on the marked
+// version, and returns what they print.
+func (v *verifier) capture(ctx context.Context, ids []string) (string, error) {
 	var printed strings.Builder
-	err := p.try(ctx, p.marked, ids, t.wrap, func(made trial) { printed.WriteString(made.result.Reason + made.result.Transcript.Render(0)) })
-	heard := t.heard()
-	if heard == "" && strings.Contains(printed.String(), p.mark) {
-		return p.mark, err
-	}
-	return heard, err
+	v.sent = ""
+	err := v.try(ctx, v.marked, ids, capturing(&v.sent), func(t trial) { printed.WriteString(t.result.Reason + t.result.Transcript.Render(0)) })
+	return printed.String(), err
 }
 
 // breaks reports that some of the evals keep passing on the base and never pass
 // on the marked version. The first round only chooses them.
-func (p *proof) breaks(ctx context.Context, ids []string) (bool, error) {
+func (v *verifier) breaks(ctx context.Context, ids []string) (bool, error) {
 	for round, pairs := 0, 0; pairs < confirmations; round++ {
-		witnesses, err := p.agreeing(ctx, p.base, ids)
-		if err == nil && len(witnesses) > 0 {
-			witnesses, err = p.agreeing(ctx, p.marked, witnesses)
+		remaining, err := v.asExpected(ctx, v.base, ids)
+		if err == nil && len(remaining) > 0 {
+			remaining, err = v.asExpected(ctx, v.marked, remaining)
 		}
-		if err != nil || len(witnesses) == 0 {
+		if err != nil || len(remaining) == 0 {
 			return false, err
 		}
-		if pairs += len(witnesses); round == 0 || len(witnesses) < len(ids) {
+		if pairs += len(remaining); round == 0 || len(remaining) < len(ids) {
 			pairs = 0 // choosing the survivors would favour luck
 		}
-		ids = witnesses[:min(len(witnesses), confirmations)]
+		ids = remaining[:min(len(remaining), confirmations)]
 	}
 	return true, nil
 }
 
-// agreeing returns the evals whose trial on v ends as it should if they read the prompt.
-func (p *proof) agreeing(ctx context.Context, v prompts.Version, ids []string) (agree []string, err error) {
-	onBase := v.ID == p.base.ID
-	err = p.try(ctx, v, ids, p.wrap, func(t trial) {
+// asExpected returns the evals whose trial on a version ends as it should if they read the prompt.
+func (v *verifier) asExpected(ctx context.Context, version prompts.Version, ids []string) (expected []string, err error) {
+	onBase := version.ID == v.base.ID
+	err = v.try(ctx, version, ids, v.wrap, func(t trial) {
+		v.calls += t.result.Usage.Calls
 		switch id, r := t.id, t.result; {
 		case onBase && r.Outcome == suite.Pass:
-			p.passes++
-			agree = append(agree, id)
-		case onBase && (r.Outcome == suite.Error || p.trouble == "" && r.Outcome != suite.NotRun):
-			p.trouble = fmt.Sprintf("%s (%s): %s", id, r.Outcome, r.Reason)
+			v.passes++
+			expected = append(expected, id)
+		case onBase && (r.Outcome == suite.Error || v.problem == "" && r.Outcome != suite.NotRun):
+			v.problem = fmt.Sprintf("%s (%s): %s", id, r.Outcome, r.Reason)
 		case !onBase && (r.Outcome == suite.Fail || r.Outcome == suite.Error):
-			agree = append(agree, id)
+			expected = append(expected, id)
 		}
 	})
-	return agree, err
+	return expected, err
 }

@@ -23,8 +23,8 @@ type exchange struct {
 	// drained reports that the service ended the body, and abandoned that the
 	// agent hung up first, which it may do on a whole reply too.
 	drained, abandoned bool
-	// heard is when the service last sent more than a keep-alive.
-	began, heard, end time.Time
+	// lastData is when the service last sent more than a keep-alive.
+	began, lastData, end time.Time
 }
 
 // A protocol reads one wire format. It takes what it knows and leaves the
@@ -64,8 +64,8 @@ type modelCall struct {
 	whole bool
 	// withheld reports that a content filter ended it.
 	withheld bool
-	// complaint is an error that the service stated.
-	complaint gjson.Result
+	// apiError is an error that the service stated.
+	apiError gjson.Result
 }
 
 // A turn is a message of a request.
@@ -85,8 +85,8 @@ func (x *exchange) read() *modelCall {
 	c := &modelCall{exchange: x}
 	x.protocol.readRequest(gjson.ParseBytes(x.request), c)
 	for _, event := range events(string(x.reply)) {
-		if complaint := event.Get("error"); complaint.Type != gjson.Null {
-			c.complaint = complaint
+		if apiError := event.Get("error"); apiError.Type != gjson.Null {
+			c.apiError = apiError
 		} else if x.status/100 == 2 {
 			x.protocol.readReply(event, c)
 		}

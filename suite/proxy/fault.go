@@ -15,9 +15,9 @@ func (c *modelCall) fault(side bool) error {
 	case u.unusable != nil:
 		return fmt.Errorf("%w: %w", llm.ErrFatal, u.unusable)
 	case c.status >= http.StatusMultipleChoices:
-		return u.Complaint(c.status, c.reply, !side)
-	case c.complaint.Exists(): // the rest of the body is the model's words, which say nothing of the service
-		return u.Complaint(c.status, []byte(`{"error":`+c.complaint.Raw+`}`), !side)
+		return u.APIError(c.status, c.reply, !side)
+	case c.apiError.Exists(): // the rest of the body is the model's words, which say nothing of the service
+		return u.APIError(c.status, []byte(`{"error":`+c.apiError.Raw+`}`), !side)
 	case c.withheld:
 		return u.Failure("its content filter withheld the reply")
 	case c.whole, c.abandoned:

@@ -21,8 +21,8 @@ const maxBody = 64 << 20
 
 var errTooLarge = errors.New("the reply is over the limit of 64 MiB")
 
-func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
-	maker, path, ok := t.route(r.URL.Path)
+func (s *Session) forward(w http.ResponseWriter, r *http.Request) {
+	to, ok := s.route(r)
 	if !ok {
 		refuse(w, http.StatusNotFound, "this is not the address of a trial")
 		return
@@ -31,15 +31,15 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUpgradeRequired, "a WebSocket cannot be recorded; call the model over HTTP")
 		return
 	}
-	x := &exchange{upstream: &t.proxy.upstreams[maker], began: time.Now(), protocol: protocolAt(r.Method, path)}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBody)+bytes.MinRead))
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody)); err != nil {
+	x := &exchange{upstream: to.upstream, began: time.Now(), protocol: protocolAt(r.Method, to.path)}
+	body, err := readBody(w, r)
+	if err != nil {
 		refuse(w, http.StatusRequestEntityTooLarge, "the request is cut short, or over the limit of 64 MiB")
 		return
 	}
-	x.request = body.Bytes()
+	x.request = body
 	if x.protocol != nil {
-		done, ok := t.enqueue(x)
+		done, ok := s.enqueue(x)
 		if !ok {
 			refuse(w, http.StatusBadRequest, "the trial has ended")
 			return
@@ -53,30 +53,47 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, x.upstream.unusable.Error())
 		return
 	}
-	t.proxy.forwarder(x, maker, path).ServeHTTP(w, r)
+	s.proxy.forwarder(x, to).ServeHTTP(w, r)
 }
 
-// route returns whose client is calling, and the path that it asks for at the service.
-func (t *Tap) route(path string) (Maker, string, bool) {
-	secret, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	if subtle.ConstantTimeCompare([]byte(secret), []byte(t.secret)) == 0 || slices.Contains(strings.Split(rest, "/"), "..") {
-		return 0, "", false
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBody)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody))
+	return body.Bytes(), err
+}
+
+// A route is where a call goes, and whose client made it.
+type route struct {
+	upstream *upstream
+	client   Maker
+	// path is the one to ask for at the service.
+	path string
+}
+
+func (s *Session) route(r *http.Request) (route, bool) {
+	secret, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	if subtle.ConstantTimeCompare([]byte(secret), []byte(s.secret)) == 0 || slices.Contains(strings.Split(rest, "/"), "..") {
+		return route{}, false
 	}
-	for maker, m := range makers {
+	if to, ok := s.routeAzure(r, rest); ok {
+		return to, true
+	}
+	for i, m := range makers {
 		if rest, ok := strings.CutPrefix(rest, m.route+m.version+"/"); ok {
-			path, ok := t.proxy.upstreams[maker].locate(Maker(maker), "/"+rest)
-			return Maker(maker), path, ok
+			u := s.upstream(Maker(i))
+			path, ok := u.locate(Maker(i), "/"+rest)
+			return route{u, Maker(i), path}, ok
 		}
 	}
-	return 0, "", false
+	return route{}, false
 }
 
 // forwarder follows no redirect, so the key goes to the upstream alone.
-func (p *Proxy) forwarder(x *exchange, maker Maker, path string) http.Handler {
+func (p *Proxy) forwarder(x *exchange, to route) http.Handler {
 	return &httputil.ReverseProxy{
-		Transport: p.transport, ErrorLog: p.quiet, BufferPool: buffers{},
+		Transport: p.transport, ErrorLog: discardLog, BufferPool: buffers{},
 		Rewrite: func(r *httputil.ProxyRequest) {
-			x.upstream.Direct(r.Out, *makers[maker].Maker, path)
+			x.upstream.Direct(r.Out, *makers[to.client].Maker, to.path)
 			r.Out.Header.Del("Accept-Encoding") // the transport then asks for gzip and undoes it, so that replies can be read
 			r.Out.ContentLength, r.Out.TransferEncoding = int64(len(x.request)), nil
 			r.Out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.request)), nil }
@@ -99,7 +116,7 @@ func (p *Proxy) forwarder(x *exchange, maker Maker, path string) http.Handler {
 	}
 }
 
-// withoutKey keeps from the agent the credentials that a complaint quotes, and
+// withoutKey keeps from the agent the credentials that an error quotes, and
 // the address of a redirect, which may hold some and would lead round the proxy.
 func (u upstream) withoutKey(resp *http.Response) error {
 	body, err := io.ReadAll(resp.Body)
@@ -130,7 +147,7 @@ func (t tee) Read(p []byte) (int, error) {
 		t.x.upstream.Mask(p[:n]) // an error can come inside a 200
 	}
 	if t.x.reply = append(t.x.reply, p[:n]...); !isKeepAlive(p[:n]) {
-		t.x.heard = time.Now()
+		t.x.lastData = time.Now()
 	}
 	if len(t.x.reply) > maxBody {
 		err = errTooLarge

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -240,35 +239,31 @@ func TestTrialsAtOnceDoNotMix(t *testing.T) {
 	done.Wait()
 }
 
-// TestOverhead alternates direct and proxied calls, so that load on the machine
-// falls on both. The request has the size of a coding agent's.
-func TestOverhead(t *testing.T) {
+// BenchmarkOverhead alternates direct and proxied calls, so that load on the
+// machine falls on both. The request has the size of a coding agent's.
+func BenchmarkOverhead(b *testing.B) {
 	service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		fmt.Fprint(w, says("Done"))
 	})
-	tr := open(newProxy(t, service), prompt, nil)
+	tr := open(newProxy(b, service), prompt, nil)
 	defer tr.Close()
-	urls := [2]string{serve(t, service), tr.BaseURL(tr.address, proxy.OpenAI) + "/chat/completions"}
+	urls := [2]string{serve(b, service), tr.BaseURL(tr.address, proxy.OpenAI) + "/chat/completions"}
 	body := chatBody(true, "system: "+prompt+strings.Repeat("Some further advice.\n", 2300), "user: Hi")
 	var times [2][]time.Duration
-	for i := range 1000 {
-		began := time.Now()
-		if status, _ := post(urls[i%2], body); status != http.StatusOK {
-			t.Fatalf("status %d", status)
+	for b.Loop() {
+		for i, url := range urls {
+			began := time.Now()
+			if status, _ := post(url, body); status != http.StatusOK {
+				b.Fatalf("status %d", status)
+			}
+			times[i] = append(times[i], time.Since(began))
 		}
-		times[i%2] = append(times[i%2], time.Since(began))
 	}
 	median := func(d []time.Duration) time.Duration { return slices.Sorted(slices.Values(d))[len(d)/2] }
 	added := median(times[1]) - median(times[0])
-	t.Logf("%d KB: direct %s, added %s", len(body)/1000, median(times[0]), added)
-	if added >= time.Millisecond && !instrumented() {
-		t.Errorf("the proxy added %s", added)
+	b.ReportMetric(added.Seconds()*1000, "added-ms/call")
+	if added >= time.Millisecond {
+		b.Errorf("the proxy added %s", added)
 	}
-}
-
-// instrumented reports that the race detector or coverage slows the code.
-func instrumented() bool {
-	info, _ := debug.ReadBuildInfo()
-	return testing.CoverMode() != "" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

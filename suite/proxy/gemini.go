@@ -34,7 +34,7 @@ func (gemini) readReply(event gjson.Result, c *modelCall) {
 	u := event.Get("usageMetadata")
 	c.count(u.Get("promptTokenCount").Int(), u.Get("cachedContentTokenCount").Int(), u.Get("candidatesTokenCount").Int()+u.Get("thoughtsTokenCount").Int())
 	if event.Get("promptFeedback.blockReason").Exists() {
-		c.complaint = event.Get("promptFeedback")
+		c.apiError = event.Get("promptFeedback")
 	}
 	candidate := event.Get("candidates.0")
 	for _, part := range candidate.Get("content.parts").Array() {

@@ -26,7 +26,8 @@ func version(text string) prompts.Version {
 
 // clearEnv keeps the machine's own services and keys out of a test.
 func clearEnv(t testing.TB) {
-	for name := range strings.FieldsSeq("OPENAI_BASE_URL OPENAI_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_API_KEY") {
+	for name := range strings.FieldsSeq("OPENAI_BASE_URL OPENAI_API_KEY ANTHROPIC_BASE_URL ANTHROPIC_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_API_KEY " +
+		"AZURE_OPENAI_ENDPOINT AZURE_OPENAI_API_KEY") {
 		t.Setenv(name, "")
 	}
 }
@@ -50,15 +51,15 @@ func newProxy(t testing.TB, service http.Handler) *proxy.Proxy {
 	return must(proxy.New(e, proxy.AnyMaker, version(prompt)))
 }
 
-// A trial is a tap, as an agent sees it.
+// A trial is a session, as an agent sees it.
 type trial struct {
-	*proxy.Tap
+	*proxy.Session
 	address string
 }
 
 func open(p *proxy.Proxy, text string, enough func(proxy.Recording) bool) trial {
-	tap := p.Tap(version(text), enough)
-	return trial{tap, must(tap.Listen())}
+	session := p.Session(version(text), enough)
+	return trial{session, must(session.Listen())}
 }
 
 var client = &http.Client{

@@ -48,7 +48,7 @@ func (chat) readReply(event gjson.Result, c *modelCall) {
 	c.whole = c.whole || reason != "" || m.Exists() && !choice.Get("delta").Exists()
 	c.withheld = c.withheld || reason == "content_filter"
 	if reason == "error" { // OpenRouter's
-		c.complaint = first(choice, "error", "finish_reason")
+		c.apiError = first(choice, "error", "finish_reason")
 	}
 }
 
@@ -85,7 +85,7 @@ func (responses) readReply(event gjson.Result, c *modelCall) {
 	case "response.output_item.done":
 		readItem(event.Get("item"), c)
 	case "error":
-		c.complaint = event
+		c.apiError = event
 	case "response.completed", "response.incomplete", "response.failed":
 		readResponse(event.Get("response"), c)
 	case "":
@@ -103,8 +103,8 @@ func readResponse(response gjson.Result, c *modelCall) {
 	c.count(u.Get("input_tokens").Int(), u.Get("input_tokens_details.cached_tokens").Int(), u.Get("output_tokens").Int())
 	c.whole = first(response, "output", "id").Exists() && response.Get("status").Str != "failed"
 	c.withheld = response.Get("incomplete_details.reason").Str == "content_filter"
-	if complaint := first(response, "error"); complaint.Exists() {
-		c.complaint = complaint
+	if apiError := first(response, "error"); apiError.Exists() {
+		c.apiError = apiError
 	}
 }
 

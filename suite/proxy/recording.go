@@ -9,7 +9,6 @@ import (
 
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
-	"github.com/promptopt/promptopt/prompts"
 )
 
 // Aside is the role of the answer to a side request: one that has neither tools
@@ -19,7 +18,7 @@ const Aside llm.Role = "side request"
 // maxMessage is the size in bytes that a user's message or a tool's result is cut to.
 const maxMessage = 16 << 10
 
-// A Recording is what passed through a tap.
+// A Recording is what passed through a session.
 type Recording struct {
 	// Turns holds each message once, those of subagents too, in the order of
 	// the calls. The system's messages and the prompt's text are left out.
@@ -40,22 +39,22 @@ type Recording struct {
 	// Retried is the time that went on failed tries. Stalled is how long the
 	// service had been silent on the last call, if the agent hung up on that.
 	Retried, Stalled time.Duration
-	// EndedEarly reports that the tap's owner had seen enough.
+	// EndedEarly reports that the session's owner had seen enough.
 	EndedEarly bool
+	// Captured is the text of the requests. It is all that a session from Capture
+	// records, and no other session sets it.
+	Captured Text
 }
 
 // A recorder folds calls into a recording. Each request repeats the
 // conversation so far, so it keeps only what is new.
 type recorder struct {
 	Recording
-	proxy   *Proxy
-	version prompts.Version
-	// passages are the version's, proofs those that tell it from the saved one,
-	// and replaced those of the saved parts that it changes.
-	passages, proofs, replaced []string
-	heard                      map[string]bool // the user's messages
-	open                       []openCall
-	failing                    []failure
+	version  *trackedVersion
+	price    *llm.Price
+	userSaid map[string]bool
+	open     []openCall
+	failing  []failure
 	// active is when the agent last had an answer. idle is how long after that it
 	// waited in vain for a side request, if that was its last call.
 	active time.Time
@@ -82,17 +81,13 @@ type thread struct {
 	side    bool
 }
 
-func newRecorder(p *Proxy, v prompts.Version) *recorder {
-	r := &recorder{proxy: p, version: v, passages: passages(v.Parts), heard: map[string]bool{}}
-	r.proofs = novel(r.passages, p.saved)
-	r.replaced = passages(slices.DeleteFunc(slices.Clone(p.saved.Parts), func(part prompts.Part) bool { return slices.Contains(v.Parts, part) }))
-	return r
+func newRecorder(v *trackedVersion, price *llm.Price) *recorder {
+	return &recorder{version: v, price: price, userSaid: map[string]bool{}}
 }
 
 func (r *recorder) recording() Recording {
 	rec := r.Recording
-	_, proven := r.proxy.proven.Load(r.version.ID)
-	rec.Reached = proven || len(r.proofs) == 0 && r.Steps > 0
+	rec.Reached = r.version.reached.Load() || len(r.version.passages) == 0 && r.Steps > 0
 	rec.Stalled = max(rec.Stalled, r.idle)
 	rec.Stale = rec.Stale && !rec.Reached
 	for _, f := range r.failing {
@@ -106,9 +101,9 @@ func (r *recorder) recording() Recording {
 func (r *recorder) add(x *exchange) {
 	c := x.read()
 	r.pay(c)
-	side := r.prove(c)
+	side := r.findPrompt(c)
 	if !side {
-		r.addNews(c.history)
+		r.addNewTurns(c.history)
 	}
 	for _, tool := range c.tools {
 		if !slices.Contains(r.Tools, tool) {
@@ -118,7 +113,7 @@ func (r *recorder) add(x *exchange) {
 	fault := c.fault(side)
 	r.time(c, side)
 	r.track(c, thread{opening(c.history), side}, fault)
-	m, answered := c.message(), c.whole && fault == nil && !c.complaint.Exists()
+	m, answered := c.message(), c.whole && fault == nil && !c.apiError.Exists()
 	m.Content = llm.WithoutReasoning(m.Content)
 	for _, call := range m.Calls {
 		r.open = append(r.open, openCall{call, !answered})
@@ -133,18 +128,18 @@ func (r *recorder) add(x *exchange) {
 	}
 }
 
-// prove looks for the version in a call, and reports whether that is a side request.
-func (r *recorder) prove(c *modelCall) (side bool) {
-	_, proven := r.proxy.proven.Load(r.version.ID)
-	if len(r.passages) == 0 || proven && len(c.tools) > 0 {
+// findPrompt looks for the version in a call, and reports whether that is a side request.
+func (r *recorder) findPrompt(c *modelCall) (side bool) {
+	v := r.version
+	if len(v.passages) == 0 || v.reached.Load() && len(c.tools) > 0 {
 		return false
 	}
-	text := allText(c.request)
-	if holdsAny(text, r.proofs) {
-		r.proxy.proven.Store(r.version.ID, true)
+	text := requestText(c.request)
+	if text.holdsAny(v.distinctive) {
+		v.reached.Store(true)
 	}
-	r.Stale = r.Stale || holdsAny(text, r.replaced)
-	return len(c.tools) == 0 && !holdsAny(text, r.passages)
+	r.Stale = r.Stale || text.holdsAny(v.replaced)
+	return len(c.tools) == 0 && !text.holdsAny(v.passages)
 }
 
 // opening is what the user said before the model first spoke.
@@ -164,7 +159,7 @@ func opening(history []turn) string {
 func (r *recorder) time(c *modelCall, side bool) {
 	var silence time.Duration
 	if c.abandoned && !c.whole {
-		silence = c.end.Sub(cmp.Or(c.heard, c.began))
+		silence = c.end.Sub(cmp.Or(c.lastData, c.began))
 	} else if c.end.After(r.active) {
 		r.active = c.end
 	}
@@ -192,8 +187,8 @@ func (r *recorder) track(c *modelCall, t thread, fault error) {
 	}
 }
 
-// addNews adds the results of open calls, and what the user has newly said.
-func (r *recorder) addNews(history []turn) {
+// addNewTurns adds the results of open calls, and what the user has newly said.
+func (r *recorder) addNewTurns(history []turn) {
 	latest, lastSpoke := map[string]int{}, -1
 	for i, t := range history {
 		if latest[t.CallID] = i; t.Role == llm.Assistant {
@@ -205,8 +200,8 @@ func (r *recorder) addNews(history []turn) {
 		// Some servers use an id again, and some give none.
 		case t.Role == llm.ToolRole && (i > lastSpoke || t.CallID != "" && latest[t.CallID] == i):
 			r.addResult(t, i > lastSpoke)
-		case t.Role == llm.User && !r.heard[t.Content]:
-			r.heard[t.Content] = true
+		case t.Role == llm.User && !r.userSaid[t.Content]:
+			r.userSaid[t.Content] = true
 			r.Turns = append(r.Turns, llm.Message{Role: llm.User, Content: clip.Middle(r.withoutPrompt(t.Content), maxMessage)})
 		}
 	}
@@ -239,6 +234,6 @@ func (r *recorder) withoutPrompt(text string) string {
 // pay counts a call that the service began to answer, or was still working on.
 func (r *recorder) pay(c *modelCall) {
 	if c.upstream.unusable == nil && (c.status/100 == 2 || c.status == 0 && c.abandoned) {
-		r.Usage.Add(r.proxy.price.Charge(c.usage.OrEstimate(len(c.request), c.message())))
+		r.Usage.Add(r.price.Charge(c.usage.OrEstimate(len(c.request), c.message())))
 	}
 }

@@ -122,7 +122,7 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func TestProofThatAVersionReachedTheModel(t *testing.T) {
+func TestWhetherAVersionReachedTheModel(t *testing.T) {
 	const edited = prompt + "Greet {{user}} by name,\nand always run the tests.\n"
 	for name, c := range map[string]struct {
 		sent           string

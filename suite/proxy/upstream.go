@@ -3,32 +3,11 @@ package proxy
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
 )
-
-// A Maker is a company whose client libraries share their conventions.
-type Maker int
-
-// The makers whose clients the proxy serves.
-const (
-	OpenAI Maker = iota
-	Anthropic
-	Google
-	// AnyMaker stands for an agent whose client is not known.
-	AnyMaker
-)
-
-var makers = [...]struct {
-	*llm.Maker
-	// route starts the path at the proxy, and version is what clients expect a base URL to end in.
-	route, version string
-}{
-	OpenAI:    {&llm.OpenAI, "openai", "/v1"},
-	Anthropic: {&llm.Anthropic, "anthropic", ""},
-	Google:    {&llm.Google, "google", ""},
-}
 
 // An upstream is the service that calls go to, or why there is none.
 type upstream struct {
@@ -58,8 +37,16 @@ func newUpstreams(e llm.Endpoint, client Maker) (all [len(makers)]upstream, err 
 			}
 		}
 	}
-	return all, err
+	switch {
+	case !each || err == nil:
+		return all, err
+	case slices.ContainsFunc(azureVariables, isSet), isSet(llm.AzureKeyEnv): // the agent may need none of these
+		return all, nil
+	}
+	return all, fmt.Errorf("%w; for a test suite on Azure, export %s", err, azureEndpoint)
 }
+
+func isSet(name string) bool { return os.Getenv(name) != "" }
 
 func newUpstream(e llm.Endpoint, client Maker) upstream {
 	s, err := e.Service(*makers[client].Maker, llm.OpenAI, llm.Anthropic, llm.Google)

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// A complaint is a service's own account of an error.
-type complaint struct {
+// An apiError is a service's own account of an error.
+type apiError struct {
 	// status is the HTTP status, or the one that an error inside a 200 gives.
 	status               int
 	code, param, message string
@@ -29,25 +29,25 @@ type wireError struct {
 	Choices                []wireError
 }
 
-// readComplaint reports whether body states an error. If not, it is quoted whole.
-func readComplaint(status int, body []byte) (c complaint, stated bool) {
+// readAPIError reports whether body states an error. If not, it is quoted whole.
+func readAPIError(status int, body []byte) (e apiError, stated bool) {
 	w := decodeError(body)
-	c = complaint{status: status, param: w.Param, text: strings.ToLower(string(body))}
-	c.message = cmp.Or(jsonText(w.Message), jsonText(w.Error), jsonText(w.Detail))
+	e = apiError{status: status, param: w.Param, text: strings.ToLower(string(body))}
+	e.message = cmp.Or(jsonText(w.Message), jsonText(w.Error), jsonText(w.Detail))
 	if upstream := jsonText(w.Metadata.Raw); upstream != "" {
-		c.message += ": " + upstream
+		e.message += ": " + upstream
 	}
 	switch code := w.Code.(type) {
 	case string:
-		c.code = code
+		e.code = code
 	case float64:
-		if c.status == http.StatusOK && code >= 400 && code < 600 {
-			c.status = int(code)
+		if e.status == http.StatusOK && code >= 400 && code < 600 {
+			e.status = int(code)
 		}
 	}
-	stated = c.message != "" || c.code != ""
-	c.message = cmp.Or(c.message, string(body), http.StatusText(c.status))
-	return c, stated
+	stated = e.message != "" || e.code != ""
+	e.message = cmp.Or(e.message, string(body), http.StatusText(e.status))
+	return e, stated
 }
 
 // decodeError keeps whatever fields decode, and so ignores errors.
@@ -80,14 +80,14 @@ func jsonText(raw json.RawMessage) string {
 	return s
 }
 
-func (c complaint) String() string {
-	return fmt.Sprintf("%s: %s", strings.TrimSpace(fmt.Sprintf("HTTP %d %s", c.status, c.code)), c.message)
+func (e apiError) String() string {
+	return fmt.Sprintf("%s: %s", strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.status, e.code)), e.message)
 }
 
 // says reports whether the body holds any of the phrases, which are in lower case.
-func (c complaint) says(phrases ...string) bool {
+func (e apiError) says(phrases ...string) bool {
 	for _, p := range phrases {
-		if strings.Contains(c.text, p) {
+		if strings.Contains(e.text, p) {
 			return true
 		}
 	}
@@ -110,9 +110,9 @@ func retryAfter(h http.Header, message string) time.Duration {
 	return 0
 }
 
-// names reports whether the complaint is about one of the settings.
-func (c complaint) names(settings fields) bool {
-	message := strings.ToLower(c.message)
+// names reports whether the error is about one of the settings.
+func (e apiError) names(settings fields) bool {
+	message := strings.ToLower(e.message)
 	for name := range settings {
 		quoted := strings.Contains(message, "'"+name+"'") || strings.Contains(message, "`"+name+"`") || strings.Contains(message, strconv.Quote(name))
 		// A name that is also a common word counts only in quotes.
