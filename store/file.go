@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -55,27 +54,6 @@ func (s *Store) locked(f func() error) error {
 	}
 	defer lock.Close()
 	return s.guard(f)
-}
-
-// guard turns a panic into an error. bbolt meets a damaged page with a panic or
-// a memory fault, and a tx ends itself with an abort.
-func (s *Store) guard(f func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case abort:
-			err = r.err
-		default:
-			err = s.damaged(r)
-		}
-	}()
-	return f()
-}
-
-func (s *Store) damaged(cause any) error {
-	return fmt.Errorf("%s is %w (%v) and was left as it is; restore it from a copy, or move it away to start an empty store",
-		s.path(), ErrDamaged, cause)
 }
 
 func (s *Store) writeError(err error) error {
@@ -174,7 +152,7 @@ func (s *Store) open(path string, readOnly bool) (*bolt.DB, error) {
 	returned := false
 	defer func() {
 		if !returned && file != nil {
-			abandon(file)
+			release(file)
 		}
 	}()
 	db, err := bolt.Open(path, 0o600, &bolt.Options{

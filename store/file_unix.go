@@ -7,9 +7,9 @@ import (
 	"syscall"
 )
 
-// abandon lets go of a file that bbolt panicked while opening. Its memory map
+// release closes a file that bbolt panicked while opening. Its memory map
 // is out of reach, and would keep bbolt's lock alive past Close.
-func abandon(f *os.File) {
+func release(f *os.File) {
 	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
 	_ = f.Close()
 }

@@ -37,13 +37,16 @@ func coreBuckets() []bucket {
 }
 
 // A tx is a transaction; the zero tx reads as an empty store. Code in a tx does
-// not return errors. It panics, with an abort or with a description of damage,
-// and Store.guard makes that the call's error once the tx has rolled back.
+// not return errors. It panics, with an abort or with damage, and Store.guard
+// makes that the call's error once the tx has rolled back.
 // Bytes from a tx are valid only until it ends.
 type tx struct{ bolt *bolt.Tx }
 
 // An abort ends a tx for a reason other than damage.
 type abort struct{ err error }
+
+// A damage ends a tx that has found the file not to be as it was written.
+type damage string
 
 func check(err error) {
 	if err != nil {
@@ -72,7 +75,7 @@ func checksum(key, content []byte) uint32 {
 func verified(b bucket, key, value []byte) []byte {
 	end := len(value) - crc32.Size
 	if end < 0 || binary.BigEndian.Uint32(value[end:]) != checksum(key, value[:end]) {
-		panic(fmt.Sprintf("a record in %q fails its checksum", b))
+		panic(damage(fmt.Sprintf("a record in %q fails its checksum", b)))
 	}
 	return value[:end]
 }
