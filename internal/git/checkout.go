@@ -3,16 +3,10 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/gofrs/flock"
+	"github.com/promptopt/promptopt/internal/tempdir"
 )
-
-const checkoutPrefix = "promptopt-checkout-"
 
 // A Checkout is a commit's files in a temporary folder. To programs that run
 // there it is a repository of its own, which borrows the user's objects, so
@@ -28,22 +22,17 @@ type Checkout struct {
 	// submodules are those of Head, without the nested ones.
 	submodules []entry
 	gaps       []gap
-	lock       *flock.Flock
+	temp       *tempdir.Dir
 }
 
 // Checkout checks a commit out, with its submodules. What cannot be had is no
 // error here: a caller that runs the files must ask Lacks about those it needs.
-// Checkout first sweeps away the checkouts of processes that have died.
 func (r Repo) Checkout(ctx context.Context, commit string) (*Checkout, error) {
-	sweep()
-	dir, err := os.MkdirTemp("", checkoutPrefix)
+	dir, err := tempdir.New("checkout")
 	if err != nil {
 		return nil, err
 	}
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	c := &Checkout{Repo: Repo{filepath.Join(dir, "tree"), r.Prefix}, Head: commit, from: r, lock: flock.New(filepath.Join(dir, "lock"))}
+	c := &Checkout{Repo: Repo{Root: dir.Path, Prefix: r.Prefix}, Head: commit, from: r, temp: dir}
 	if err := cmp.Or(c.fill(ctx), ctx.Err()); err != nil {
 		c.Close()
 		return nil, err
@@ -55,17 +44,10 @@ func (r Repo) Checkout(ctx context.Context, commit string) (*Checkout, error) {
 func (c *Checkout) Dir() string { return filepath.Join(c.Root, c.Prefix) }
 
 // Close removes the checkout. What cannot be removed now is swept later.
-func (c *Checkout) Close() { discard(c.lock) }
+func (c *Checkout) Close() { _ = c.temp.Close() }
 
 func (c *Checkout) fill(ctx context.Context) error {
-	if err := c.lock.Lock(); err != nil {
-		return err
-	}
-	// The tree is made under the lock, which is how sweep knows the lock was taken.
-	if err := os.Mkdir(c.Root, 0o700); err != nil {
-		return err
-	}
-	source, err := run(ctx, c.from.Root, nil, "rev-parse", "--absolute-git-dir")
+	source, err := c.from.git(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
@@ -118,46 +100,18 @@ func (c *Checkout) Record(ctx context.Context, message string) error {
 	}
 	var env []string
 	for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		if _, err := run(ctx, c.from.Root, nil, "-c", "user.useConfigOnly=true", "var", who+"_IDENT"); err != nil {
+		if _, err := c.from.git(ctx, "-c", "user.useConfigOnly=true", "var", who+"_IDENT"); err != nil {
 			env = append(env, who+"_NAME=promptopt", who+"_EMAIL=promptopt@noreply.invalid")
 		}
 	}
 	args := []string{"commit-tree", "-p", c.Head, "-m", message}
-	if sign, _ := run(ctx, c.from.Root, nil, "config", "--type=bool", "commit.gpgSign"); sign == "true" {
+	if sign, _ := c.from.git(ctx, "config", "--type=bool", "commit.gpgSign"); sign == "true" {
 		args = append(args, "--gpg-sign")
 	}
-	commit, err := run(ctx, c.from.Root, env, append(args, files)...)
+	commit, err := c.from.gitWith(ctx, env, append(args, files)...)
 	if err != nil {
 		return err
 	}
 	c.Head = commit
 	return c.top.moveHead(ctx, commit)
-}
-
-func sweep() {
-	entries, _ := os.ReadDir(os.TempDir())
-	for _, e := range entries {
-		if !e.IsDir() || !strings.HasPrefix(e.Name(), checkoutPrefix) {
-			continue
-		}
-		dir := filepath.Join(os.TempDir(), e.Name())
-		if _, err := os.Lstat(filepath.Join(dir, "tree")); err != nil {
-			continue
-		}
-		lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_RDONLY))
-		if free, _ := lock.TryLock(); free {
-			discard(lock)
-		}
-	}
-}
-
-// discard removes the folder of a lock that it holds. The lock goes last, so
-// that a removal which is cut short is taken up by the next sweep.
-func discard(lock *flock.Flock) {
-	dir := filepath.Dir(lock.Path())
-	err := os.RemoveAll(filepath.Join(dir, "tree"))
-	_ = lock.Unlock()
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		_ = os.RemoveAll(dir)
-	}
 }

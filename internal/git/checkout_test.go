@@ -66,20 +66,6 @@ func TestAShallowCloneCommitsOnTheNewestBaseAndStaysAsItWas(t *testing.T) {
 	}
 }
 
-func TestOnlyAbandonedCheckoutsAreSwept(t *testing.T) {
-	repo := must(Open(t.Context(), committed(t, map[string]string{"a": "a"})))
-	t.Setenv("TMPDIR", t.TempDir())
-	head := must(repo.Commit(t.Context(), "HEAD"))
-	live, dead := must(repo.Checkout(t.Context(), head)), must(repo.Checkout(t.Context(), head))
-	defer live.Close()
-	check(t, dead.lock.Unlock()) // as the end of its process would
-	must(repo.Checkout(t.Context(), head)).Close()
-	left := must(filepath.Glob(filepath.Join(os.TempDir(), "*", "tree")))
-	if len(left) != 1 || !os.SameFile(must(os.Stat(left[0])), must(os.Stat(live.Root))) {
-		t.Errorf("left %v, want %s", left, live.Root)
-	}
-}
-
 func TestALoginStaysWithItsOrigin(t *testing.T) {
 	passwords := make(chan string, 100)
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -23,11 +23,33 @@ type Repo struct {
 	Root string
 	// Prefix is the path from Root to the folder that was opened, empty at the top.
 	Prefix string
+	// gitDir is empty if git can find the repository from Root.
+	gitDir string
 }
 
-// Open returns the repository that holds dir.
+// Find returns the repository whose .git is in dir or above it.
+func Find(ctx context.Context, dir string) (Repo, error) { return locate(ctx, dir, nil) }
+
+// Open returns the repository that holds dir. That is the one that Find gives or,
+// for a work tree with no .git, the one that GIT_DIR and GIT_WORK_TREE name.
 func Open(ctx context.Context, dir string) (Repo, error) {
-	out, err := run(ctx, dir, nil, "rev-parse", "--show-toplevel", "--show-prefix")
+	repo, notFound := Find(ctx, dir)
+	if notFound == nil || os.Getenv("GIT_DIR") == "" || os.Getenv("GIT_WORK_TREE") == "" {
+		return repo, notFound
+	}
+	gitDir, errDir := filepath.Abs(os.Getenv("GIT_DIR"))
+	workTree, errTree := filepath.Abs(os.Getenv("GIT_WORK_TREE"))
+	dir, errAbs := filepath.Abs(dir)
+	repo, err := locate(ctx, dir, repositoryEnv(gitDir, workTree))
+	if errors.Join(errDir, errTree, errAbs, err) != nil || !repo.Holds(dir) {
+		return Repo{}, notFound
+	}
+	repo.gitDir = gitDir
+	return repo, nil
+}
+
+func locate(ctx context.Context, dir string, env []string) (Repo, error) {
+	out, err := run(ctx, dir, env, "rev-parse", "--show-toplevel", "--show-prefix")
 	if err != nil {
 		return Repo{}, err
 	}
@@ -37,7 +59,7 @@ func Open(ctx context.Context, dir string) (Repo, error) {
 
 // Commit returns the hash of the commit that ref names.
 func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
-	hash, err := run(ctx, r.Root, nil, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	hash, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if _, failed := errors.AsType[*exec.ExitError](err); failed && ctx.Err() == nil {
 		return "", fmt.Errorf("%q names no commit in %s; in a shallow clone, fetch it first", ref, r.Root)
 	}
@@ -46,7 +68,7 @@ func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
 
 // Tracks reports that a file of the opened folder is under version control.
 func (r Repo) Tracks(ctx context.Context, name string) bool {
-	_, err := run(ctx, filepath.Join(r.Root, r.Prefix), nil, "ls-files", "--error-unmatch", "--", name)
+	_, err := r.git(ctx, "-C", filepath.Join(r.Root, r.Prefix), "ls-files", "--error-unmatch", "--", name)
 	return err == nil
 }
 
@@ -67,12 +89,26 @@ func (r Repo) Holds(path string) bool {
 	return err == nil && filepath.IsLocal(name) && !slices.Contains(strings.Split(strings.ToLower(name), string(filepath.Separator)), ".git")
 }
 
-// run returns what git printed, less the last newline. None of the user's hooks run.
+// git runs git at the top of the work tree.
+func (r Repo) git(ctx context.Context, args ...string) (string, error) {
+	return r.gitWith(ctx, nil, args...)
+}
+
+func (r Repo) gitWith(ctx context.Context, env []string, args ...string) (string, error) {
+	if r.gitDir != "" {
+		env = append(repositoryEnv(r.gitDir, r.Root), env...)
+	}
+	return run(ctx, r.Root, env, args...)
+}
+
+// run returns what git printed, less the last newline. Only dir and env choose
+// the repository, and none of the user's hooks run. Git keeps the terminal,
+// where ssh and gpg ask for a passphrase, so package process does not run it.
 func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, args...)...)
 	cmd.Dir = dir
 	cmd.WaitDelay = 5 * time.Second // a transport helper can outlive git, and hold its pipes
-	cmd.Env = append(cmd.Environ(), append(env, "GIT_TERMINAL_PROMPT=0")...)
+	cmd.Env = slices.Concat(withoutCallerVariables(cmd.Environ()), env, []string{"GIT_TERMINAL_PROMPT=0"})
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

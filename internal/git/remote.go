@@ -29,21 +29,21 @@ type Host interface {
 // RemoteURL returns a remote's address, which may hold a password, or "" if
 // there is no such remote.
 func (r Repo) RemoteURL(ctx context.Context, name string) (string, error) {
-	names, err := run(ctx, r.Root, nil, "remote")
+	names, err := r.git(ctx, "remote")
 	if err != nil || !slices.Contains(strings.Fields(names), name) {
 		return "", err
 	}
-	return run(ctx, r.Root, nil, "remote", "get-url", "--", name)
+	return r.git(ctx, "remote", "get-url", "--", name)
 }
 
 // Contains reports that a commit is known to be in the history of tip.
 func (r Repo) Contains(ctx context.Context, tip, commit string) bool {
-	_, err := run(ctx, r.Root, nil, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
+	_, err := r.git(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, tip)
 	return err == nil
 }
 
 // A Remote is a Host that is reached as the user's git would reach it. Fetches
-// land under refs/promptopt, and move none of the user's refs.
+// write under refs/promptopt, and move none of the user's refs.
 type Remote struct {
 	Repo Repo
 	// Name is a remote's name, or an address without credentials.
@@ -75,7 +75,7 @@ func (l Login) env() []string {
 func (r Remote) git(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, transferLimit)
 	defer cancel()
-	return run(ctx, r.Repo.Root, r.Login.env(), args...)
+	return r.Repo.gitWith(ctx, r.Login.env(), args...)
 }
 
 // Default implements Host.
@@ -127,7 +127,7 @@ func (l Local) Default(ctx context.Context) (string, error) {
 			return name, err
 		}
 	}
-	name, err := run(ctx, l.Repo.Root, nil, "branch", "--show-current")
+	name, err := l.Repo.git(ctx, "branch", "--show-current")
 	if err == nil && name == "" {
 		err = errors.New("no branch is checked out")
 	}
@@ -146,13 +146,13 @@ func (l Local) Move(ctx context.Context, branch, from, to string) error {
 	} else if dir != "" {
 		return fmt.Errorf("%s is checked out in %s, so it is left as it is; switch to another branch there", branch, dir)
 	}
-	_, err := run(ctx, l.Repo.Root, nil, "update-ref", "refs/heads/"+branch, to, from)
+	_, err := l.Repo.git(ctx, "update-ref", "refs/heads/"+branch, to, from)
 	return err
 }
 
 func (l Local) field(ctx context.Context, branch, name string) (string, error) {
 	ref := "refs/heads/" + branch
-	out, err := run(ctx, l.Repo.Root, nil, "for-each-ref", "--format=%(refname) %("+name+")", ref)
+	out, err := l.Repo.git(ctx, "for-each-ref", "--format=%(refname) %("+name+")", ref)
 	if value, ok := strings.CutPrefix(out, ref+" "); ok {
 		return value, err
 	}

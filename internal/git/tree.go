@@ -30,7 +30,7 @@ func (t *tree) gitDir() string { return filepath.Join(t.dir, ".git") }
 // git runs in the user's repository, for its objects and filters, but on the
 // tree's files and index.
 func (t *tree) git(ctx context.Context, args ...string) (string, error) {
-	env := []string{"GIT_DIR=" + t.source, "GIT_WORK_TREE=" + t.dir, "GIT_INDEX_FILE=" + filepath.Join(t.gitDir(), "index"), "GIT_LITERAL_PATHSPECS=0"}
+	env := append(repositoryEnv(t.source, t.dir), "GIT_INDEX_FILE="+filepath.Join(t.gitDir(), "index"))
 	return run(ctx, t.dir, env, slices.Concat([]string{
 		"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false",
 	}, args)...)
@@ -44,7 +44,7 @@ func (t *tree) checkOut(ctx context.Context, commit string) error {
 	}
 	format, common, _ := strings.Cut(out, "\n")
 	t.common = common
-	own := []string{"GIT_DIR=" + t.gitDir(), "GIT_WORK_TREE=" + t.dir}
+	own := repositoryEnv(t.gitDir(), t.dir)
 	if _, err := run(ctx, t.dir, own, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/process"
+	"github.com/promptopt/promptopt/internal/tempdir"
 )
 
 // Mount is where a command finds its folder. It is fixed, so that what a
@@ -65,12 +67,12 @@ func New(private ...string) (*Box, error) {
 }
 
 func (b *Box) probe() error {
-	dir, err := os.MkdirTemp("", "sandbox-")
+	dir, err := tempdir.New("sandbox")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(dir) }()
-	_, err = b.Run(context.Background(), dir, "true", time.Minute)
+	defer dir.Close()
+	_, err = b.Run(context.Background(), dir.Path, "true", time.Minute)
 	return err
 }
 
@@ -107,25 +109,25 @@ func (b *Box) Run(ctx context.Context, dir, command string, limit time.Duration)
 	if err := os.Chmod(dir, 0o700); err != nil {
 		return Result{}, err
 	}
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	args := append(slices.Clone(b.flags), "--bind", dir, Mount, "--chdir", Mount, "--",
-		"/bin/sh", "-c", `printf %s "$0"; exec /bin/sh -c "$1"`, started, command)
-	cmd := exec.CommandContext(limited, b.program, args...)
-	// bwrap itself is process 1 inside, where its environment can be read.
-	cmd.Env = []string{"HOME=/tmp", "LANG=C.UTF-8", "PATH=" + searchPath()}
 	out := &clip.Writer{}
-	cmd.Stdout, cmd.Stderr = out, out
-	cmd.WaitDelay = time.Second
-	err := cmd.Run()
+	exit, err := process.Process{
+		Args: slices.Concat([]string{b.program}, b.flags, []string{
+			"--bind", dir, Mount, "--chdir", Mount, "--", "/bin/sh", "-c", `printf %s "$0"; exec /bin/sh -c "$1"`, started, command,
+		}),
+		// bwrap itself is process 1 inside, where its environment can be read.
+		Env:    []string{"HOME=/tmp", "LANG=C.UTF-8", "PATH=" + searchPath()},
+		Stdout: out, Stderr: out, Limit: limit,
+	}.Run(ctx)
 	output, ran := strings.CutPrefix(out.String(), started)
 	switch {
 	case ctx.Err() != nil:
 		return Result{}, ctx.Err()
-	case limited.Err() != nil:
+	case err != nil:
+		return Result{}, fmt.Errorf("%w: %w", errNotStarted, err)
+	case exit.TimedOut:
 		return Result{Output: output, TimedOut: true}, nil
 	case !ran:
-		return Result{}, fmt.Errorf("the sandbox could not start (%w): %s", err, strings.TrimSpace(output))
+		return Result{}, fmt.Errorf("%w (%s): %s", errNotStarted, exit.Text, strings.TrimSpace(output))
 	}
-	return Result{Output: output, Status: cmd.ProcessState.ExitCode()}, nil
+	return Result{Output: output, Status: exit.Status}, nil
 }

@@ -53,7 +53,7 @@ func (b *Box) Start(cmd *exec.Cmd, access Access) (net.Listener, error) {
 // Enter returns at once, unless Start began this process.
 func Enter() {
 	if len(os.Args) > 2 && os.Args[1] == enterArg {
-		fmt.Fprintln(os.Stderr, sendAndBecome(os.Args[2:]))
+		fmt.Fprintln(os.Stderr, listenAndExec(os.Args[2:]))
 		os.Exit(cannotRun)
 	}
 }
@@ -61,4 +61,4 @@ func Enter() {
 // cannotRun is the status with which a shell reports that it could not run a program.
 const cannotRun = 126
 
-var errNotEntered = errors.New("the sandbox could not start")
+var errNotStarted = errors.New("the sandbox could not start")

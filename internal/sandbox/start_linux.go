@@ -40,7 +40,7 @@ func receive(socket int) (net.Listener, error) {
 	}
 	messages, _ := syscall.ParseSocketControlMessage(control[:max(n, 0)])
 	if len(messages) != 1 {
-		return nil, errNotEntered
+		return nil, errNotStarted
 	}
 	fds, err := syscall.ParseUnixRights(&messages[0])
 	if err != nil {
@@ -51,8 +51,8 @@ func receive(socket int) (net.Listener, error) {
 	return net.FileListener(file)
 }
 
-// sendAndBecome returns only if it fails.
-func sendAndBecome(args []string) error {
+// listenAndExec returns only if it fails.
+func listenAndExec(args []string) error {
 	l, err := net.Listen("tcp", Address)
 	if err != nil {
 		return err

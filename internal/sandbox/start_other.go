@@ -7,6 +7,6 @@ import (
 	"os/exec"
 )
 
-func startAndReceive(*exec.Cmd) (net.Listener, error) { return nil, errNotEntered }
+func startAndReceive(*exec.Cmd) (net.Listener, error) { return nil, errNotStarted }
 
-func sendAndBecome([]string) error { return errNotEntered }
+func listenAndExec([]string) error { return errNotStarted }

@@ -87,7 +87,7 @@ func (p *player) turns() []llm.Message { return p.request.Messages[p.start:] }
 
 func (p *player) loop(ctx context.Context) error {
 	for range p.MaxSteps {
-		m, err := p.think(ctx)
+		m, err := p.callModel(ctx)
 		if err != nil || p.play.Failure != "" {
 			return err
 		}
@@ -102,7 +102,7 @@ func (p *player) loop(ctx context.Context) error {
 			p.play.EndedEarly = true
 			return nil
 		}
-		if err := p.act(ctx, m.Calls); err != nil || p.play.Failure != "" {
+		if err := p.runTools(ctx, m.Calls); err != nil || p.play.Failure != "" {
 			return err
 		}
 	}
@@ -110,9 +110,9 @@ func (p *player) loop(ctx context.Context) error {
 	return nil
 }
 
-// think adds the model's next message. The call has no deadline, because only
+// callModel adds the model's next message. The call has no deadline, because only
 // the reply can tell a slow agent from a failing service.
-func (p *player) think(ctx context.Context) (llm.Message, error) {
+func (p *player) callModel(ctx context.Context) (llm.Message, error) {
 	began := time.Now()
 	reply, err := p.Model.Complete(ctx, p.request)
 	p.play.Usage.Add(reply.Usage)
@@ -124,17 +124,17 @@ func (p *player) think(ctx context.Context) (llm.Message, error) {
 		return llm.Message{}, err
 	}
 	m := reply.Message
-	m.Role, m.Calls = llm.Assistant, p.identified(m.Calls)
+	m.Role, m.Calls = llm.Assistant, p.withIDs(m.Calls)
 	p.add(m)
-	p.charge(time.Since(began) - reply.Waited)
+	p.addTime(time.Since(began) - reply.Waited)
 	if reply.Cut {
 		p.play.Failure = "expected a whole reply, but it was cut off at the length limit"
 	}
 	return m, nil
 }
 
-// identified gives an id to each call that came without one.
-func (p *player) identified(calls []llm.Call) []llm.Call {
+// withIDs gives an id to each call that came without one.
+func (p *player) withIDs(calls []llm.Call) []llm.Call {
 	calls = slices.Clone(calls)
 	for i := range calls {
 		p.calls++
@@ -145,22 +145,22 @@ func (p *player) identified(calls []llm.Call) []llm.Call {
 	return calls
 }
 
-func (p *player) act(ctx context.Context, calls []llm.Call) error {
+func (p *player) runTools(ctx context.Context, calls []llm.Call) error {
 	for _, c := range calls {
 		began := time.Now()
-		result, err := p.use(ctx, c)
+		result, err := p.callTool(ctx, c)
 		if err != nil {
 			return err
 		}
 		p.add(llm.Message{Role: llm.ToolRole, CallID: c.ID, Content: result})
-		if p.charge(time.Since(began)); p.play.Failure != "" {
+		if p.addTime(time.Since(began)); p.play.Failure != "" {
 			break
 		}
 	}
 	return nil
 }
 
-func (p *player) charge(d time.Duration) {
+func (p *player) addTime(d time.Duration) {
 	if p.spent += d; p.spent > p.TimeLimit {
 		p.play.Failure = fmt.Sprintf("expected the agent to finish within %s, but it ran out of time", p.TimeLimit)
 	}

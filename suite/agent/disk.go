@@ -8,22 +8,24 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/promptopt/promptopt/internal/tempdir"
 )
 
 var errFolder = errors.New("it is a folder, or another thing that is not a plain file")
 
-// OnDisk returns a workspace in a new scratch folder, which Close removes.
+// OnDisk returns a workspace in a new temporary folder, which Close removes.
 // Files that start with "#!" are executable.
 func OnDisk(files map[string]string) (Workspace, error) {
-	dir, err := os.MkdirTemp("", "promptopt-workspace-")
+	dir, err := tempdir.New("workspace")
 	if err != nil {
 		return Workspace{}, err
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := os.OpenRoot(dir.Path)
 	if err != nil {
-		return Workspace{}, errors.Join(err, os.Remove(dir))
+		return Workspace{}, errors.Join(err, dir.Close())
 	}
-	w := Workspace{Dir: dir, initial: files, files: disk{root}}
+	w := Workspace{Dir: dir.Path, initial: files, files: disk{dir, root}}
 	for path, content := range files {
 		if err := w.write(path, content); err != nil {
 			return Workspace{}, errors.Join(err, w.Close())
@@ -38,19 +40,14 @@ func (w Workspace) Close() error {
 	if !ok {
 		return nil
 	}
-	// Commands leave read-only folders behind, as Go's module cache does.
-	_ = os.Chmod(w.Dir, 0o700)
-	_ = fs.WalkDir(d.root.FS(), ".", func(path string, e fs.DirEntry, err error) error {
-		if err == nil && e.IsDir() {
-			_ = d.root.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return errors.Join(d.root.Close(), os.RemoveAll(w.Dir))
+	return errors.Join(d.root.Close(), d.dir.Close())
 }
 
 // disk goes through os.Root, so that a symlink cannot lead out of the folder.
-type disk struct{ root *os.Root }
+type disk struct {
+	dir  *tempdir.Dir
+	root *os.Root
+}
 
 // size refuses all but plain files: opening a named pipe would block for ever.
 func (d disk) size(path string) (int64, error) {

@@ -33,8 +33,8 @@ func (m mistake) Error() string { return string(m) }
 
 func mistakef(format string, args ...any) error { return mistake(fmt.Sprintf(format, args...)) }
 
-// use answers one call.
-func (p *player) use(ctx context.Context, c llm.Call) (string, error) {
+// callTool answers one call.
+func (p *player) callTool(ctx context.Context, c llm.Call) (string, error) {
 	result, err := p.dispatch(ctx, c)
 	if m, ok := errors.AsType[mistake](err); ok {
 		return "error: " + string(m), nil

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/process"
 	"github.com/promptopt/promptopt/internal/redact"
+	"github.com/promptopt/promptopt/internal/tempdir"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -45,20 +48,24 @@ func (h Hooks) run(ctx context.Context, name, line, dir string, env scratch.Env,
 	if line == "" {
 		return nil
 	}
-	out, err := os.CreateTemp("", "promptopt-hook-")
+	temp, err := tempdir.New("hook")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(out.Name())
+	defer temp.Close()
+	out, err := os.Create(filepath.Join(temp.Path, "output"))
+	if err != nil {
+		return err
+	}
 	limit := cmp.Or(h.TimeLimit, 15*time.Minute)
-	exit, err := scratch.Process{Args: scratch.Shell(line), Dir: dir, Env: env, Stdout: out, Stderr: out, Limit: limit}.Run(ctx)
+	exit, err := process.Process{Args: process.Shell(line), Dir: dir, Env: env, Stdout: out, Stderr: out, Limit: limit}.Run(ctx)
 	if err := errors.Join(err, out.Close()); err != nil || exit.Status == 0 {
 		return err
 	}
-	return hookError{fmt.Errorf("hooks.%s %s: %s", name, ending(exit, limit), clip.Middle(clean(readText(out.Name())), reasonLimit))}
+	return hookError{fmt.Errorf("hooks.%s %s: %s", name, describeExit(exit, limit), clip.Middle(clean(readText(out.Name())), reasonLimit))}
 }
 
-func ending(exit scratch.Exit, limit time.Duration) string {
+func describeExit(exit process.Exit, limit time.Duration) string {
 	switch {
 	case exit.TimedOut:
 		return "passed its time limit of " + limit.String()

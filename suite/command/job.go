@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/process"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -42,7 +43,7 @@ type job struct {
 	// clean makes a text fit to keep.
 	clean func(string) string
 
-	exit   scratch.Exit
+	exit   process.Exit
 	limit  time.Duration
 	took   time.Duration
 	report report
@@ -66,19 +67,19 @@ func (j *job) glob(patterns ...string) (paths []string) {
 	return slices.DeleteFunc(paths, func(path string) bool { return !j.workCopy.Holds(path) })
 }
 
-func (r *runner) environ(b *workCopy) scratch.Env {
-	return b.Environ(filepath.Join(b.Dir, r.Dir), r.copies.Hidden, append([]string{"NO_COLOR=1"}, r.Env...)...)
+func (r *runner) environ(c *workCopy) scratch.Env {
+	return c.Environ(filepath.Join(c.Dir, r.Dir), r.copies.Hidden, append([]string{"NO_COLOR=1"}, r.Env...)...)
 }
 
 // launch runs a job to its end, with some further variables, and reads its report.
-func (r *runner) launch(ctx context.Context, b *workCopy, tests []test, extra []string) (*job, error) {
-	if err := b.reset(); err != nil {
+func (r *runner) launch(ctx context.Context, c *workCopy, tests []test, extra []string) (*job, error) {
+	if err := c.reset(); err != nil {
 		return nil, err
 	}
-	b.used = true
-	j := &job{Settings: &r.Settings, workCopy: b, version: b.version, dir: filepath.Join(b.Dir, r.Dir), env: r.environ(b).With(extra...), tests: tests}
-	j.clean = func(text string) string { return r.copies.clean(b, text) }
-	if info, err := os.Stat(j.dir); err != nil || !info.IsDir() || !b.Holds(j.dir) {
+	c.used = true
+	j := &job{Settings: &r.Settings, workCopy: c, version: c.version, dir: filepath.Join(c.Dir, r.Dir), env: r.environ(c).With(extra...), tests: tests}
+	j.clean = func(text string) string { return r.copies.clean(c, text) }
+	if info, err := os.Stat(j.dir); err != nil || !info.IsDir() || !c.Holds(j.dir) {
 		return nil, fmt.Errorf("`dir` names %s, which is no folder of the project", r.Dir)
 	}
 	if err := j.prepare(); err != nil {
@@ -94,7 +95,7 @@ func (r *runner) launch(ctx context.Context, b *workCopy, tests []test, extra []
 		return nil, err
 	}
 	defer stderr.Close()
-	p := scratch.Process{Args: r.kind.command(j), Dir: j.dir, Stdout: stdout, Stderr: stderr, Limit: r.TimeLimit}
+	p := process.Process{Args: r.kind.command(j), Dir: j.dir, Stdout: stdout, Stderr: stderr, Limit: r.TimeLimit}
 	switch {
 	case j.listing():
 		p.Limit = max(12*r.TimeLimit, 5*time.Minute)
@@ -145,5 +146,5 @@ func (r *runner) fault(j *job, what string) string {
 		what, printed = "it reported", ""
 	}
 	said := clip.Middle(r.copies.clean(j.workCopy, joinLines(j.report.problem, printed)), reasonLimit)
-	return strings.TrimSuffix(fmt.Sprintf("%s %s, and %s: %s", name, ending(j.exit, j.limit), what, said), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("%s %s, and %s: %s", name, describeExit(j.exit, j.limit), what, said), ": ")
 }

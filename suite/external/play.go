@@ -40,20 +40,20 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 	tap := a.proxy.Tap(s.Prompt, func(r proxy.Recording) bool {
 		return r.Steps > a.options.MaxSteps || r.Fault == nil && r.Reached && s.Settled != nil && asksForTools(r.Turns) && s.Settled(a.read(r).Turns)
 	})
-	e, err := a.run(ctx, s, tap)
+	out, err := a.run(ctx, s, tap)
 	r := a.read(tap.Close())
-	play := agent.Play{Turns: turns(r, e), Usage: r.Usage, EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
+	play := agent.Play{Turns: turns(r, out), Usage: r.Usage, EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
 	if err != nil {
 		return play, err
 	}
 	if r.Usage.Calls > 0 {
 		a.called.Store(true)
 	}
-	if play.Failure, err = a.failure(r, e); err != nil {
+	if play.Failure, err = a.failure(r, out); err != nil {
 		return play, err
 	}
 	if play.Failure != "" {
-		play.Output = clip.Middle(strings.TrimSpace(a.options.Redactor.String(e.stderr.String())), 2000)
+		play.Output = clip.Middle(strings.TrimSpace(a.options.Redactor.String(out.stderr.String())), 2000)
 	}
 	if err := a.checkReached(r, s.Prompt, play.Failure); err != nil {
 		return play, err
@@ -75,9 +75,9 @@ func asksForTools(turns []llm.Message) bool {
 
 // turns leaves out the user's messages, which are the input and the context
 // that the agent adds to it, and ends with what the agent printed.
-func turns(r proxy.Recording, e *ending) []llm.Message {
+func turns(r proxy.Recording, out *outcome) []llm.Message {
 	all := slices.DeleteFunc(slices.Clone(r.Turns), func(m llm.Message) bool { return m.Role == llm.User })
-	printed := strings.ToValidUTF8(strings.TrimSpace(llm.WithoutReasoning(e.stdout.String())), "\uFFFD")
+	printed := strings.ToValidUTF8(strings.TrimSpace(llm.WithoutReasoning(out.stdout.String())), "\uFFFD")
 	switch {
 	case r.EndedEarly, printed == strings.TrimSpace(suite.Transcript{Messages: all}.Reply()):
 	case printed != "":
@@ -93,8 +93,8 @@ func turns(r proxy.Recording, e *ending) []llm.Message {
 }
 
 // failure says how the agent failed on its own, or returns how its service
-// failed it. What happened after the outcome was fixed plays no part.
-func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
+// failed it. What happened after the result was settled does not count.
+func (a *Agent) failure(r proxy.Recording, out *outcome) (string, error) {
 	const wanted = "expected the agent to finish"
 	switch {
 	case errors.Is(r.Fault, llm.ErrOverflow):
@@ -105,26 +105,26 @@ func (a *Agent) failure(r proxy.Recording, e *ending) (string, error) {
 		return fmt.Sprintf("%s within %d steps, but it was still working", wanted, a.options.MaxSteps), nil
 	case r.EndedEarly:
 		return "", nil
-	case e.stdout.overflowed:
+	case out.stdout.overflowed:
 		return wanted + " with a reply of at most 1 MiB, but it printed more", nil
-	case r.Stalled > e.took/2, e.timedOut && r.Retried+r.Stalled > e.took/2:
+	case r.Stalled > out.took/2, out.exit.TimedOut && r.Retried+r.Stalled > out.took/2:
 		return "", fmt.Errorf("the model service kept the agent waiting for %s", (r.Retried + r.Stalled).Round(time.Millisecond))
-	case e.exit == nil:
+	case out.exit.Status == 0:
 		return "", nil
-	case e.timedOut:
+	case out.exit.TimedOut:
 		return fmt.Sprintf("%s within %s, but it ran out of time", wanted, a.options.TimeLimit), nil
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s, but it ended with %v: %s", wanted, e.exit, a.lastWords(e)), ": "), nil
+	return strings.TrimSuffix(fmt.Sprintf("%s, but it ended with %s: %s", wanted, out.exit.Text, a.lastLine(out)), ": "), nil
 }
 
-func (a *Agent) lastWords(e *ending) string {
-	lines := strings.Split(strings.TrimSpace(a.options.Redactor.String(e.stdout.String()+"\n"+e.stderr.String())), "\n")
+func (a *Agent) lastLine(out *outcome) string {
+	lines := strings.Split(strings.TrimSpace(a.options.Redactor.String(out.stdout.String()+"\n"+out.stderr.String())), "\n")
 	return clip.Line(lines[len(lines)-1], 200)
 }
 
 // checkReached refuses to judge a version that the model never saw. An agent
 // that broke before its first call has simply failed, unless it always does:
-// no edit can mend that.
+// no edit can fix that.
 func (a *Agent) checkReached(r proxy.Recording, v prompts.Version, failure string) error {
 	switch {
 	case r.Reached, r.Steps == 0 && failure != "" && (a.called.Load() || v.ID == a.options.Saved.ID):

@@ -13,8 +13,9 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/process"
 	"github.com/promptopt/promptopt/internal/sandbox"
-	"github.com/promptopt/promptopt/suite/agent"
+	"github.com/promptopt/promptopt/internal/tempdir"
 	"github.com/promptopt/promptopt/suite/proxy"
 )
 
@@ -25,14 +26,12 @@ const (
 	sandboxHome = "/run/home"
 )
 
-// An ending is how the agent's process ended.
-type ending struct {
+// An outcome is what the agent's process printed, and how it ended.
+type outcome struct {
 	stdout reply
 	stderr clip.Writer
-	// exit is nil if the process ended well.
-	exit     error
-	timedOut bool
-	took     time.Duration
+	exit   process.Exit
+	took   time.Duration
 }
 
 // A reply is stdout. Writing more than maxReply to it fails, and so ends the writer.
@@ -50,49 +49,40 @@ func (r *reply) Write(p []byte) (int, error) {
 
 // run runs the agent until it exits, runs out of time, or the tap has seen
 // enough. An error is a fault of the machine.
-func (a *Agent) run(ctx context.Context, s Scenario, tap *proxy.Tap) (e *ending, err error) {
-	e = &ending{}
+func (a *Agent) run(ctx context.Context, s Scenario, tap *proxy.Tap) (out *outcome, err error) {
+	out = &outcome{}
 	address, workspace := sandbox.Address, a.mount()
 	if a.box == nil {
 		workspace = s.Workspace.Dir
 		if address, err = tap.Listen(); err != nil {
-			return e, err
+			return out, err
 		}
 	}
-	limited, cancel := context.WithTimeout(ctx, a.options.TimeLimit)
-	defer cancel()
-	cmd := exec.CommandContext(limited, a.program.args[0], a.program.args[1:]...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = workspace, strings.NewReader(s.Input), &e.stdout, &e.stderr
-	cmd.WaitDelay = time.Second // a child that it left behind may hold its output open
-	killAll := asGroup(cmd)
-	home, err := agent.OnDisk(nil)
+	home, err := tempdir.New("home")
 	if err != nil {
-		return e, err
+		return out, err
 	}
-	defer func() { _ = home.Close() }() // a scratch folder that stays behind is no reason to lose a trial
-	if err := a.furnish(cmd, s, home.Dir, tap, address); err != nil {
-		return e, err
+	defer home.Close() // a folder that stays behind is no reason to lose a trial
+	p := process.Process{
+		Args: a.program.args, Dir: workspace, Stdin: strings.NewReader(s.Input), Stdout: &out.stdout, Stderr: &out.stderr,
+		Limit: a.options.TimeLimit, Stop: tap.Ended(),
+	}
+	if a.box != nil {
+		p.Start = func(cmd *exec.Cmd) error { return a.startInSandbox(cmd, s.Workspace.Dir, home.Path, tap) }
+	}
+	if err := a.configure(&p, s, home.Path, tap, address); err != nil {
+		return out, err
 	}
 	began := time.Now()
-	if err := a.start(cmd, s.Workspace.Dir, home.Dir, tap); err != nil {
-		return e, fmt.Errorf("%w: %s", err, clip.Line(a.options.Redactor.String(e.stderr.String()), 300))
+	out.exit, err = p.Run(ctx)
+	out.took = time.Since(began)
+	if err != nil && ctx.Err() == nil {
+		return out, fmt.Errorf("%w: %s", err, clip.Line(a.options.Redactor.String(out.stderr.String()), 300))
 	}
-	go func() {
-		select {
-		case <-tap.Ended():
-			cancel()
-		case <-limited.Done():
-		}
-	}()
-	if e.exit = cmd.Wait(); cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		e.exit = nil
-	}
-	killAll()
-	e.took, e.timedOut = time.Since(began), e.exit != nil && errors.Is(limited.Err(), context.DeadlineExceeded)
-	return e, ctx.Err()
+	return out, ctx.Err()
 }
 
-// mount is the workspace's path in the sandbox. It gives way to a project at the usual one.
+// mount is the workspace's path in the sandbox. It is not the usual one if the project is there.
 func (a *Agent) mount() string {
 	if slices.ContainsFunc(a.program.reads, func(path string) bool { return strings.HasPrefix(path+"/", sandbox.Mount+"/") }) {
 		return "/run" + sandbox.Mount
@@ -100,10 +90,7 @@ func (a *Agent) mount() string {
 	return sandbox.Mount
 }
 
-func (a *Agent) start(cmd *exec.Cmd, workspace, home string, tap *proxy.Tap) error {
-	if a.box == nil {
-		return cmd.Start()
-	}
+func (a *Agent) startInSandbox(cmd *exec.Cmd, workspace, home string, tap *proxy.Tap) error {
 	l, err := a.box.Start(cmd, sandbox.Access{Read: a.program.reads, Write: map[string]string{cmd.Dir: workspace, sandboxHome: home}})
 	if err == nil {
 		tap.Serve(l)
@@ -111,16 +98,16 @@ func (a *Agent) start(cmd *exec.Cmd, workspace, home string, tap *proxy.Tap) err
 	return err
 }
 
-// furnish writes the prompt and the preset's settings into the agent's home,
-// and gives cmd its environment and the preset's arguments.
-func (a *Agent) furnish(cmd *exec.Cmd, s Scenario, home string, tap *proxy.Tap, address string) error {
+// configure writes the prompt and the preset's settings into the agent's home,
+// and gives p its environment and the preset's arguments.
+func (a *Agent) configure(p *process.Process, s Scenario, home string, tap *proxy.Tap, address string) error {
 	seen := setting{home: home, model: a.options.Endpoint.Model}
 	if a.box != nil {
 		seen.home = sandboxHome
 	}
 	files := map[string]string{"prompt.md": s.Prompt.Text()}
-	cmd.Env = slices.Concat(inherited(), []string{
-		"LANG=C.UTF-8", "NO_COLOR=1", "HOME=" + seen.home, "USERPROFILE=" + seen.home, "PWD=" + cmd.Dir,
+	p.Env = slices.Concat(inherited(), []string{
+		"LANG=C.UTF-8", "NO_COLOR=1", "HOME=" + seen.home, "USERPROFILE=" + seen.home,
 		"PROMPTOPT_PROMPT=" + filepath.Join(seen.home, "prompt.md"),
 	}, ifSet(seen.model, "PROMPTOPT_MODEL="+seen.model))
 	if a.preset.launch != nil {
@@ -129,11 +116,11 @@ func (a *Agent) furnish(cmd *exec.Cmd, s Scenario, home string, tap *proxy.Tap, 
 		}
 		seen.baseURL = tap.BaseURL(address, a.preset.maker)
 		l := a.preset.launch(seen)
-		cmd.Args, cmd.Env = append(cmd.Args, l.args...), append(cmd.Env, l.env...)
+		p.Args, p.Env = slices.Concat(p.Args, l.args), append(p.Env, l.env...)
 		maps.Copy(files, l.files)
 	}
-	// Of two values the last counts, so nothing leads round the proxy.
-	cmd.Env = slices.Concat(cmd.Env, Variables(a.options.Env...), tap.Env(address))
+	// Of two values the last counts, so no setting bypasses the proxy.
+	p.Env = slices.Concat(p.Env, Variables(a.options.Env...), tap.Env(address))
 	for name, text := range files {
 		path := filepath.Join(home, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {

@@ -88,7 +88,7 @@ func installation(file string) []string {
 	switch parent := filepath.Dir(dir); {
 	case parent == "/" && filepath.Base(dir) == "bin", parent == "/usr":
 		return nil // every sandbox has these
-	case filepath.Base(dir) == "shims": // of pyenv and its kin
+	case filepath.Base(dir) == "shims": // of pyenv and similar tools
 		return []string{parent}
 	case filepath.Base(dir) == "bin":
 		return []string{dir, parent + "/lib", parent + "/lib64", parent + "/libexec", parent + "/pyvenv.cfg"}

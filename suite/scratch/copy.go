@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/promptopt/promptopt/internal/git"
 )
 
 // A Copy is the project in a folder of its own.
@@ -31,7 +33,7 @@ type Copy struct {
 // Copy makes one more copy. It is safe for concurrent use.
 func (s *Space) Copy(ctx context.Context) (*Copy, error) {
 	t := s.tree
-	dir, err := os.MkdirTemp(s.dir, "")
+	dir, err := os.MkdirTemp(s.dir.Path, "")
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +53,7 @@ func (s *Space) Copy(ctx context.Context) (*Copy, error) {
 		}
 	}
 	if t.git { // for code that asks git where the project's top is
-		_, err = git(ctx, root, "init", "--quiet", "--template=")
+		err = git.Init(ctx, root)
 	}
 	return c, err
 }

@@ -3,26 +3,15 @@ package scratch
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/internal/process"
 )
 
-// An Env is a process's variables as NAME=value. The last of a name counts.
-type Env []string
-
-// Get returns a variable's value, or "".
-func (e Env) Get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if key, value, _ := strings.Cut(entry, "="); key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
-}
-
-// With returns e with further variables.
-func (e Env) With(entries ...string) Env { return slices.Concat(e, entries) }
+// An Env is a process's variables.
+type Env = process.Env
 
 // Environ returns the caller's environment for a project's own code in dir:
 // without what gives access to a forge, the hidden variables among that, and
@@ -31,7 +20,7 @@ func Environ(root, dir string, hidden []string) Env {
 	var tokens []string
 	withheld := func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
-		return opensForge(strings.ToUpper(name)) || isForgeToken(value) && !strings.HasSuffix(name, "_API_KEY") || slices.Contains(hidden, name)
+		return isForgeCredential(strings.ToUpper(name)) || isForgeToken(value) && !strings.HasSuffix(name, "_API_KEY") || slices.Contains(hidden, name)
 	}
 	for _, entry := range os.Environ() {
 		const shortest = 16
@@ -43,7 +32,7 @@ func Environ(root, dir string, hidden []string) Env {
 		// A token that was also given as a model's key is one.
 		name, _, _ := strings.Cut(entry, "=")
 		repeats := !strings.HasSuffix(name, "_API_KEY") && slices.ContainsFunc(tokens, func(t string) bool { return strings.Contains(entry, t) })
-		return withheld(entry) || namesRepository(entry) || repeats
+		return withheld(entry) || git.IsPrivateVariable(name) || repeats
 	}))
 	path := append(programFolders(root, dir, env.Get("VIRTUAL_ENV") == ""), env.Get("PATH"))
 	return env.With("PATH=" + strings.Join(path, string(filepath.ListSeparator)))
@@ -95,7 +84,7 @@ func programFolders(root, dir string, virtualEnvs bool) (folders []string) {
 	}
 }
 
-func opensForge(name string) bool {
+func isForgeCredential(name string) bool {
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' })
 	among := func(some ...string) bool {
 		return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(some, w) })
@@ -108,13 +97,4 @@ func opensForge(name string) bool {
 // isForgeToken knows GitHub's and GitLab's tokens under any name.
 func isForgeToken(value string) bool {
 	return slices.ContainsFunc([]string{"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-"}, func(prefix string) bool { return strings.HasPrefix(value, prefix) })
-}
-
-// namesRepository recognises the variables by which git, as in a hook, is sent
-// to a repository wherever it runs, and those that pass it credentials.
-func namesRepository(entry string) bool {
-	return slices.ContainsFunc([]string{
-		"GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=",
-		"GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS=",
-	}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 }

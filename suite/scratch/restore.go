@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/promptopt/promptopt/internal/tempdir"
 )
 
 // A mark tells a changed file from an unchanged one, without reading it.
@@ -53,7 +55,7 @@ func (c *Copy) Restore() error {
 			delete(missing, name)
 			return nil
 		}
-		if err := remove(filepath.Join(c.Root, name)); err != nil || !m.mode.IsDir() {
+		if err := tempdir.RemoveAll(filepath.Join(c.Root, name)); err != nil || !m.mode.IsDir() {
 			return err
 		}
 		return filepath.SkipDir

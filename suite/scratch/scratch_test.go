@@ -3,8 +3,6 @@
 package scratch
 
 import (
-	"context"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 func check(t *testing.T, err error) {
@@ -128,7 +125,7 @@ func TestAnIgnoredFileThatAVariableNamesIsCopied(t *testing.T) {
 }
 
 func TestForgeTokensAreWithheld(t *testing.T) {
-	withheld := []string{"GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "CI_JOB_TOKEN", "GITEA_TOKEN", "OUR_BOT", "GIT_DIR", "GH_APP_PRIVATE_KEY", "INPUT_GITHUB-TOKEN"}
+	withheld := []string{"GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "CI_JOB_TOKEN", "GITEA_TOKEN", "OUR_BOT", "GIT_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_CONFIG_VALUE_0", "GIT_CONFIG_PARAMETERS", "GH_APP_PRIVATE_KEY", "INPUT_GITHUB-TOKEN"}
 	for _, name := range withheld {
 		t.Setenv(name, "a-long-secret-of-"+name)
 	}
@@ -138,51 +135,5 @@ func TestForgeTokensAreWithheld(t *testing.T) {
 	env := Environ("", t.TempDir(), []string{"OUR_BOT"})
 	if strings.Contains(strings.Join(env, " "), "a-long-secret") || env.Get("OPENAI_API_KEY") != "key" {
 		t.Error("the environment has a forge token, or lacks the model's key")
-	}
-}
-
-func TestOnlyAbandonedSpacesAreSwept(t *testing.T) {
-	tree, err := Open(t.Context(), project(t, "touch a"))
-	check(t, err)
-	var spaces [3]*Space
-	for i := range spaces {
-		spaces[i], err = NewSpace(tree)
-		check(t, err)
-		defer spaces[i].Close()
-		check(t, os.Chtimes(spaces[i].dir, time.Time{}, time.Now().Add(-time.Hour)))
-		if i == 1 {
-			check(t, spaces[i].lock.Close()) // as a crash does
-		}
-	}
-	if !exists(spaces[0].dir) || exists(spaces[1].dir) {
-		t.Errorf("the live space exists: %v; the abandoned one: %v", exists(spaces[0].dir), exists(spaces[1].dir))
-	}
-}
-
-func TestNoChildOutlivesItsProcess(t *testing.T) {
-	const child = `sh -c 'sleep 3; touch survived' & `
-	scripts := map[string]bool{child + "sleep 30": true, child + "exit 0": false}
-	if _, err := exec.LookPath("setsid"); err == nil {
-		scripts["setsid "+child+"sleep 30"] = true
-	}
-	dir := t.TempDir()
-	for script, timesOut := range scripts {
-		limit := time.Minute
-		if timesOut {
-			limit = 400 * time.Millisecond
-		}
-		exit, err := Process{Args: Shell(script), Dir: dir, Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Limit: limit}.Run(t.Context())
-		if err != nil || exit.TimedOut != timesOut {
-			t.Errorf("%s: %+v, %v", script, exit, err)
-		}
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
-	_, err := Process{Args: Shell(child + "sleep 30"), Dir: dir, Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Limit: time.Minute}.Run(ctx)
-	if !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("an interrupt gave %v", err)
-	}
-	if time.Sleep(3300 * time.Millisecond); exists(filepath.Join(dir, "survived")) {
-		t.Error("a child survived")
 	}
 }

@@ -1,19 +1,18 @@
-// Package scratch makes throwaway copies of a project, and runs programs in
-// them. A copy shares no file with the project, not even its installed
-// dependencies, so nothing that is done to it can reach the user's tree.
+// Package scratch makes throwaway copies of a project, and the environment for
+// programs that run in them. A copy shares no file with the project, not even its
+// installed dependencies, so nothing that is done to it can reach the user's tree.
 package scratch
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/promptopt/promptopt/internal/git"
 )
 
 // A Tree is what a copy is made of. Its paths are relative to Root.
@@ -45,9 +44,8 @@ func Open(ctx context.Context, dir string, further ...string) (*Tree, error) {
 	}
 	t := &Tree{Root: resolved, Dir: "."}
 	// A folder that its repository ignores is a project of its own.
-	_, notIgnored := git(ctx, resolved, "check-ignore", "--quiet", ".")
-	if top, err := git(ctx, resolved, "rev-parse", "--show-toplevel"); err == nil && notIgnored != nil {
-		t.Root, t.git = filepath.FromSlash(strings.TrimSuffix(top, "\n")), true
+	if repo, err := git.Find(ctx, resolved); err == nil && !git.IsIgnored(ctx, resolved) {
+		t.Root, t.git = repo.Root, true
 		if t.Dir, err = filepath.Rel(t.Root, resolved); err != nil {
 			return nil, err
 		}
@@ -89,33 +87,33 @@ func (t *Tree) Over(dir string) (*Tree, error) {
 // listTracked lists the repository at repo, and those nested in it.
 func (t *Tree) listTracked(ctx context.Context, repo string) error {
 	dir := filepath.Join(t.Root, repo)
-	listed, err := git(ctx, dir, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+	listed, err := git.Repo{Root: dir}.List(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot list the files in %s: %w", dir, err)
 	}
+	untracked := slices.DeleteFunc(listed.Untracked, func(name string) bool {
+		return !strings.HasSuffix(name, "/") && t.isByproduct(filepath.Join(repo, name))
+	})
 	folders := map[string]bool{repo: true}
-	for entry := range strings.SplitSeq(listed, "\x00") {
-		state, name, _ := strings.Cut(entry, " ")
+	for _, name := range slices.Concat(untracked, listed.Tracked) {
 		path := filepath.Join(repo, name)
 		info, err := os.Lstat(filepath.Join(t.Root, path))
 		switch {
-		case name == "" || err != nil: // deleted, and not yet committed
+		case err != nil: // deleted, and not yet committed
 		case info.IsDir() && exists(filepath.Join(t.Root, path, ".git")):
 			if err := t.listTracked(ctx, path); err != nil {
 				return err
 			}
-		case state == "?" && t.isByproduct(path):
 		case !info.IsDir() && !slices.ContainsFunc(strings.Split(name, "/"), leftOut) && !t.inDependency(path, folders):
 			t.Files = append(t.Files, path)
 		}
 	}
-	ignored, err := git(ctx, dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	for name := range strings.SplitSeq(ignored, "\x00") {
-		if path := filepath.Join(repo, name); name != "" && !t.inDependency(path, folders) && filepath.Base(path) == "vendor" {
+	for _, name := range listed.Ignored {
+		if path := filepath.Join(repo, name); !t.inDependency(path, folders) && filepath.Base(path) == "vendor" {
 			t.installed = append(t.installed, path)
 		}
 	}
-	return err
+	return nil
 }
 
 // inDependency reports that path is in a dependency folder, and notes that
@@ -177,14 +175,4 @@ func sameFile(a, b string) bool {
 func within(root, path string) (string, bool) {
 	name, err := filepath.Rel(root, path)
 	return name, err == nil && filepath.IsLocal(name)
-}
-
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), namesRepository)
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("git %s in %s: %s", args[0], dir, bytes.TrimSpace(exit.Stderr))
-	}
-	return string(out), err
 }

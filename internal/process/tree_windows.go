@@ -1,8 +1,10 @@
-package scratch
+package process
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -11,7 +13,7 @@ func Shell(line string) []string { return []string{"cmd", "/C", line} }
 
 func isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
-	if len(cmd.Args) == 3 && cmd.Args[1] == "/C" { // the shell does not read Go's quoting
+	if len(cmd.Args) == 3 && strings.EqualFold(filepath.Base(cmd.Path), "cmd.exe") && cmd.Args[1] == "/C" { // the shell does not read Go's quoting
 		cmd.SysProcAttr.CmdLine = `cmd /S /C "` + cmd.Args[2] + `"`
 	}
 }

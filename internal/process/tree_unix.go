@@ -1,6 +1,6 @@
 //go:build unix
 
-package scratch
+package process
 
 import (
 	"os/exec"
@@ -11,6 +11,7 @@ import (
 // Shell returns the arguments that run a line in the system's shell.
 func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
 
+// isolate gives the process a session of its own, and so a group, and no terminal.
 func isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(cmd.SysProcAttr)
@@ -18,8 +19,8 @@ func isolate(cmd *exec.Cmd) {
 
 func killGroup(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) } // it may be empty
 
-// killTree also reaches descendants that have left the group. Each is stopped
-// first, so that it starts no more.
+// killTree also reaches descendants that have left the group, as the commands
+// of coding agents do. Each is stopped first, so that it starts no more.
 func killTree(pid int) error {
 	_ = syscall.Kill(pid, syscall.SIGSTOP)
 	for _, word := range children(pid) {

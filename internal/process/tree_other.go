@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package scratch
+package process
 
 import (
 	"os/exec"

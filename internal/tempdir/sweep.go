@@ -1,0 +1,46 @@
+package tempdir
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+// sweepInterval spares each trial a listing of the temporary folder, and still
+// lets a daemon clean up after other processes.
+const sweepInterval = time.Minute
+
+var lastSweep struct {
+	sync.Mutex
+	parent string
+	at     time.Time
+}
+
+// sweepIsDue tells one caller in each interval to sweep.
+func sweepIsDue(parent string) bool {
+	lastSweep.Lock()
+	defer lastSweep.Unlock()
+	if lastSweep.parent == parent && time.Since(lastSweep.at) < sweepInterval {
+		return false
+	}
+	lastSweep.parent, lastSweep.at = parent, time.Now()
+	return true
+}
+
+// sweep removes the abandoned folders in parent. What fails is left to the next sweep.
+func sweep(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, e := range entries {
+		if !e.IsDir() || !strings.HasPrefix(e.Name(), prefix) || !strings.HasSuffix(e.Name(), suffix) {
+			continue
+		}
+		top := filepath.Join(parent, e.Name())
+		if info, err := os.Lstat(filepath.Join(top, lockName)); err != nil || !info.Mode().IsRegular() {
+			_ = os.Remove(top) // only if it is empty
+		} else if d, err := acquire(top, 0); err == nil {
+			_ = d.Close()
+		}
+	}
+}
