@@ -132,7 +132,12 @@ func (s *Store) checkFormat(t tx) error {
 			return s.damaged(fmt.Sprintf("its %s are missing", b))
 		}
 	}
-	return nil
+	return t.bolt.ForEach(func(name []byte, b *bolt.Bucket) error {
+		if b == nil {
+			return s.damaged(fmt.Sprintf("its %.20q cannot be opened", name))
+		}
+		return nil
+	})
 }
 
 func initialize(db *bolt.DB) error {

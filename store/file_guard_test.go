@@ -71,3 +71,10 @@ func TestAFaultOnTheMemoryMapIsDamage(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestABucketThatIsNoLongerOneIsDamage(t *testing.T) {
+	s := storeOf(t, edited(t, func(t tx) { check(t.bolt.Cursor().Bucket().Put([]byte("extra"), []byte("value"))) }))
+	if err := s.Verify(); !errors.Is(err, ErrDamaged) {
+		t.Error(err)
+	}
+}
