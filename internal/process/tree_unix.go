@@ -24,7 +24,7 @@ func killGroup(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) } // it may be
 func killTree(pid int) error {
 	_ = syscall.Kill(pid, syscall.SIGSTOP)
 	for _, word := range children(pid) {
-		if child, err := strconv.Atoi(word); err == nil {
+		if child, _ := strconv.Atoi(word); child > 1 { // to kill, 0 and -1 mean many processes
 			_ = killTree(child) // it may have just ended
 		}
 	}

@@ -92,7 +92,7 @@ func TestOnlyAbandonedFoldersAreSwept(t *testing.T) {
 	for _, dir := range []string{live, checkout, scratch} {
 		sh(t, dir, "mkdir a; touch a/file; chmod 500 a")
 	}
-	defer RemoveAll(live)
+	defer func() { check(t, RemoveAll(live)) }()
 	check(t, os.Chtimes(filepath.Dir(live), time.Time{}, time.Now().Add(-time.Hour)))
 	killCheckout()
 	killScratch()
