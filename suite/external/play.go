@@ -37,11 +37,11 @@ type Scenario struct {
 // wraps ErrSetup or llm.ErrFatal if it will last; the Play beside it holds
 // what happened until then.
 func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
-	tap := a.proxy.Tap(s.Prompt, func(r proxy.Recording) bool {
+	session := a.proxy.Session(s.Prompt, func(r proxy.Recording) bool {
 		return r.Steps > a.options.MaxSteps || r.Fault == nil && r.Reached && s.Settled != nil && asksForTools(r.Turns) && s.Settled(a.read(r).Turns)
 	})
-	out, err := a.run(ctx, s, tap)
-	r := a.read(tap.Close())
+	out, err := a.run(ctx, s, session)
+	r := a.read(session.Close())
 	play := agent.Play{Turns: turns(r, out), Usage: r.Usage, EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
 	if err != nil {
 		return play, err

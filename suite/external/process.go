@@ -47,14 +47,14 @@ func (r *reply) Write(p []byte) (int, error) {
 	return r.Builder.Write(p)
 }
 
-// run runs the agent until it exits, runs out of time, or the tap has seen
+// run runs the agent until it exits, runs out of time, or the session has seen
 // enough. An error is a fault of the machine.
-func (a *Agent) run(ctx context.Context, s Scenario, tap *proxy.Tap) (out *outcome, err error) {
+func (a *Agent) run(ctx context.Context, s Scenario, session *proxy.Session) (out *outcome, err error) {
 	out = &outcome{}
 	address, workspace := sandbox.Address, a.mount()
 	if a.box == nil {
 		workspace = s.Workspace.Dir
-		if address, err = tap.Listen(); err != nil {
+		if address, err = session.Listen(); err != nil {
 			return out, err
 		}
 	}
@@ -65,12 +65,12 @@ func (a *Agent) run(ctx context.Context, s Scenario, tap *proxy.Tap) (out *outco
 	defer home.Close() // a folder that stays behind is no reason to lose a trial
 	p := process.Process{
 		Args: a.program.args, Dir: workspace, Stdin: strings.NewReader(s.Input), Stdout: &out.stdout, Stderr: &out.stderr,
-		Limit: a.options.TimeLimit, Stop: tap.Ended(),
+		Limit: a.options.TimeLimit, Stop: session.Ended(),
 	}
 	if a.box != nil {
-		p.Start = func(cmd *exec.Cmd) error { return a.startInSandbox(cmd, s.Workspace.Dir, home.Path, tap) }
+		p.Start = func(cmd *exec.Cmd) error { return a.startInSandbox(cmd, s.Workspace.Dir, home.Path, session) }
 	}
-	if err := a.configure(&p, s, home.Path, tap, address); err != nil {
+	if err := a.configure(&p, s, home.Path, session, address); err != nil {
 		return out, err
 	}
 	began := time.Now()
@@ -90,17 +90,17 @@ func (a *Agent) mount() string {
 	return sandbox.Mount
 }
 
-func (a *Agent) startInSandbox(cmd *exec.Cmd, workspace, home string, tap *proxy.Tap) error {
+func (a *Agent) startInSandbox(cmd *exec.Cmd, workspace, home string, session *proxy.Session) error {
 	l, err := a.box.Start(cmd, sandbox.Access{Read: a.program.reads, Write: map[string]string{cmd.Dir: workspace, sandboxHome: home}})
 	if err == nil {
-		tap.Serve(l)
+		session.Serve(l)
 	}
 	return err
 }
 
 // configure writes the prompt and the preset's settings into the agent's home,
 // and gives p its environment and the preset's arguments.
-func (a *Agent) configure(p *process.Process, s Scenario, home string, tap *proxy.Tap, address string) error {
+func (a *Agent) configure(p *process.Process, s Scenario, home string, session *proxy.Session, address string) error {
 	seen := setting{home: home, model: a.options.Endpoint.Model}
 	if a.box != nil {
 		seen.home = sandboxHome
@@ -114,13 +114,13 @@ func (a *Agent) configure(p *process.Process, s Scenario, home string, tap *prox
 		if parts := system(s.Prompt); len(parts.Parts) > 0 {
 			files["system.md"], seen.systemFile = parts.Text(), filepath.Join(seen.home, "system.md")
 		}
-		seen.baseURL = tap.BaseURL(address, a.preset.maker)
+		seen.baseURL = session.BaseURL(address, a.preset.maker)
 		l := a.preset.launch(seen)
 		p.Args, p.Env = slices.Concat(p.Args, l.args), append(p.Env, l.env...)
 		maps.Copy(files, l.files)
 	}
 	// Of two values the last counts, so no setting bypasses the proxy.
-	p.Env = slices.Concat(p.Env, Variables(a.options.Env...), tap.Env(address))
+	p.Env = slices.Concat(p.Env, Variables(a.options.Env...), session.Env(address))
 	for name, text := range files {
 		path := filepath.Join(home, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {

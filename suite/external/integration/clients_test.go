@@ -60,10 +60,10 @@ func (l library) converse(t *testing.T, protocol string, stream bool, fault *sim
 	if err != nil {
 		t.Fatal(err)
 	}
-	tap := p.Tap(v, nil)
-	address, err := tap.Listen()
+	session := p.Session(v, nil)
+	address, err := session.Listen()
 	if err == nil {
-		err = l.jobs.Encode(map[string]any{"protocol": protocol, "stream": stream, "env": tap.Env(address)})
+		err = l.jobs.Encode(map[string]any{"protocol": protocol, "stream": stream, "env": session.Env(address)})
 	}
 	var o outcome
 	if err == nil {
@@ -72,7 +72,7 @@ func (l library) converse(t *testing.T, protocol string, stream bool, fault *sim
 	if err != nil {
 		t.Fatal(err)
 	}
-	return o, tap.Close()
+	return o, session.Close()
 }
 
 const untilReply = `user: How warm is Zürich?
