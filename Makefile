@@ -41,4 +41,5 @@ bench:
 
 speed: build
 	go run ./cmd/speedbench
+	go test ./suite/proxy -run '^$$' -bench Overhead
 	go test ./optimizer -run '^$$' -bench FixOn1000 -benchtime 5x -cpu 1

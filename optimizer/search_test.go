@@ -181,7 +181,7 @@ func TestTheRewriterIsNotToldThatErrorsBrokeAGuard(t *testing.T) {
 	l := &listeningRewriter{Rewriter: stuckRewriter{}}
 	o.Rewriter = l
 	w.Fix(t.Context(), o)
-	if notes := l.last.Earlier; len(notes) != 1 || notes[0].Broke != nil || !strings.Contains(notes[0].Fate, "could not be measured") {
+	if notes := l.last.Earlier; len(notes) != 1 || notes[0].Broke != nil || !strings.Contains(notes[0].Outcome, "could not be measured") {
 		t.Errorf("the rewriter was told %+v", notes)
 	}
 }

@@ -171,7 +171,7 @@ func (f *folder) openCopies(ctx context.Context, passive bool) error {
 	c := f.Config
 	o := command.Options{
 		Config: c.Path, Home: f.home, Prompt: c.Prompt, Hooks: c.Hooks, State: filepath.Join(cmp.Or(f.home, c.Dir), StateDir),
-		Passive: passive, Hidden: withheld(c), Redactor: f.Redactor(), Say: f.options.Note,
+		Passive: passive, Hidden: withheld(c), Redactor: f.Redactor(), Note: f.options.Note,
 	}
 	for _, s := range c.Suites {
 		o.Copy = append(o.Copy, s.Copy...)
@@ -198,7 +198,7 @@ func (f *folder) recorder(s command.Settings, set *evalSet) command.Wrapper {
 			return nil, nil, err
 		}
 	}
-	return command.Through(p, s)
+	return command.ViaProxy(p, s)
 }
 
 // KnownEvals returns the project's evals without starting any process, so a

@@ -33,7 +33,7 @@ func (s *search) attempt(ctx context.Context) error {
 	if answer.Fault != "" {
 		return s.refuse(c, errors.New(answer.Fault))
 	}
-	if c.Version, err = s.vet(brief, c.Edits); err != nil {
+	if c.Version, err = s.validate(brief, c.Edits); err != nil {
 		return s.refuse(c, err)
 	}
 	if len(c.Edits) == 1 {
@@ -42,9 +42,9 @@ func (s *search) attempt(ctx context.Context) error {
 	return s.decideShrunk(ctx, brief, c)
 }
 
-// vet returns the version that some edits give, unless they are refused.
-func (s *search) vet(brief rewriter.Brief, edits []prompts.Edit) (prompts.Version, error) {
-	v, err := brief.Vet(edits)
+// validate returns the version that some edits give, unless they are refused.
+func (s *search) validate(brief rewriter.Brief, edits []prompts.Edit) (prompts.Version, error) {
+	v, err := brief.Validate(edits)
 	if err != nil {
 		return v, err
 	}
@@ -96,7 +96,7 @@ func (s *search) decideShrunk(ctx context.Context, brief rewriter.Brief, c optim
 	least := whole
 	for i := len(c.Edits) - 1; i >= 0 && len(least.Edits) > 1; i-- {
 		edits := slices.Delete(slices.Clone(least.Edits), i, i+1)
-		v, refused := s.vet(brief, edits)
+		v, refused := s.validate(brief, edits)
 		if refused != nil {
 			continue
 		}

@@ -143,13 +143,13 @@ func (s *search) work(ctx context.Context, only *optimizer.Candidate) (red bool,
 	// An edit from an earlier run must pass today's checks, but for copying, which it passed.
 	current := rewriter.Brief{Base: s.base, Limits: s.options.Limits}
 	if only != nil {
-		if _, err := s.vet(current, only.Edits); err != nil {
+		if _, err := s.validate(current, only.Edits); err != nil {
 			s.gaveUp = fmt.Sprintf("The edit is refused: %v. Fix %s again.", err, s.target.ID)
 			return true, s.refuse(optimizer.Candidate{Diagnosis: only.Diagnosis, Edits: only.Edits}, err)
 		}
 	}
 	if c := s.engine.Unfinished(); c != nil {
-		if _, err := s.vet(current, c.Edits); err != nil {
+		if _, err := s.validate(current, c.Edits); err != nil {
 			s.engine.DropUnfinished()
 		}
 	}

@@ -23,9 +23,9 @@ func (s *search) recallNotes() {
 // that it failed. t is empty where the attempt's trials are not at hand.
 func (s *search) note(a optimizer.Attempt, t *optimizer.Test) rewriter.Note {
 	target := a.Report.Measure(a.Target)
-	n := rewriter.Note{Edits: a.Edits, Fate: a.Report.Verdict.String() + ": " + a.Reason}
+	n := rewriter.Note{Edits: a.Edits, Outcome: a.Report.Verdict.String() + ": " + a.Reason}
 	if target.New.Rate() > target.Old.Rate()+0.2 {
-		n.Fate += fmt.Sprintf(". It did lift the target, from %s to %s", target.Old.Fraction(), target.New.Fraction())
+		n.Outcome += fmt.Sprintf(". It did lift the target, from %s to %s", target.Old.Fraction(), target.New.Fraction())
 	}
 	culprit := s.eval(a.Report.Culprit)
 	switch {
@@ -33,9 +33,9 @@ func (s *search) note(a optimizer.Attempt, t *optimizer.Test) rewriter.Note {
 		n.Example = t.Unbuildable
 	case culprit == nil || a.Report.Verdict != gate.Rejected: // errors and close calls broke nothing
 	case culprit.HoldoutOf == s.target.ID:
-		n.Fate = "rejected: it does not work when the user asks for the same thing in other words; make it more general"
+		n.Outcome = "rejected: it does not work when the user asks for the same thing in other words; make it more general"
 	case culprit.HoldoutOf != "":
-		n.Fate = "rejected: it breaks the eval " + culprit.HoldoutOf + " when the user asks for that in other words"
+		n.Outcome = "rejected: it breaks the eval " + culprit.HoldoutOf + " when the user asks for that in other words"
 		n.Broke = s.eval(culprit.HoldoutOf)
 	default:
 		if culprit.ID != s.target.ID {

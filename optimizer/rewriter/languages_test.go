@@ -15,10 +15,10 @@ func TestASmallEditToALongLineIsSmall(t *testing.T) {
 	for _, sentence := range []string{"規則に従って回答してください。", "请按照规则回答，", "โปรดตอบตามกฎ", "សូមឆ្លើយតាមច្បាប់", "Follow the rules. "} {
 		b := brief()
 		b.Base = prompts.New(prompts.Part{Name: "p", Text: strings.Repeat(sentence, 100) + "§" + strings.Repeat(sentence, 100)})
-		if _, err := b.Vet([]prompts.Edit{{Find: "§", Replace: sentence}}); err != nil {
+		if _, err := b.Validate([]prompts.Edit{{Find: "§", Replace: sentence}}); err != nil {
 			t.Errorf("%s: %v", sentence, err)
 		}
-		if _, err := b.Vet([]prompts.Edit{{Find: "§", Replace: strings.Repeat(sentence, 30)}}); err == nil || !strings.Contains(err.Error(), "characters") {
+		if _, err := b.Validate([]prompts.Edit{{Find: "§", Replace: strings.Repeat(sentence, 30)}}); err == nil || !strings.Contains(err.Error(), "characters") {
 			t.Errorf("%s, 30 times: %v", sentence, err)
 		}
 	}
@@ -44,7 +44,7 @@ func TestCopiedTextInOtherLanguages(t *testing.T) {
 	} {
 		b := brief()
 		b.Failing = []suite.Result{{Transcript: suite.Transcript{Messages: []llm.Message{{Role: llm.User, Content: c.input}}}}}
-		_, err := b.Vet([]prompts.Edit{{Replace: c.added}})
+		_, err := b.Validate([]prompts.Edit{{Replace: c.added}})
 		if (err == nil) != (c.copied == "") || err != nil && !strings.Contains(err.Error(), c.copied) {
 			t.Errorf("adding %q gave %v, want %q", c.added, err, c.copied)
 		}

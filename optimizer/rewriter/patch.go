@@ -56,7 +56,7 @@ func askForPatch(b Brief, room int) llm.Request {
 		if len(n.Edits) == 0 {
 			edits = []byte("an answer with no edit")
 		}
-		fmt.Fprintf(&w, "Earlier attempt: %s\nIt was %s\n", clip.Middle(string(edits), room/2), n.Fate)
+		fmt.Fprintf(&w, "Earlier attempt: %s\nIt was %s\n", clip.Middle(string(edits), room/2), n.Outcome)
 		if n.Broke != nil {
 			fmt.Fprintf(&w, "The eval that it broke, which must keep passing:\n%s", describe(*n.Broke))
 		}

@@ -28,8 +28,8 @@ type Brief struct {
 // A Note is what became of one candidate.
 type Note struct {
 	Edits []prompts.Edit
-	// Fate is the verdict and its reason.
-	Fate string
+	// Outcome is the verdict and its reason.
+	Outcome string
 	// Unusable is set when an answer in this run held no edit that applies.
 	Unusable bool
 	// Broke is the guard that fell, if one did.

@@ -60,13 +60,13 @@ func TestVet(t *testing.T) {
 		strings.Repeat("word ", 50):                     "250 characters",
 		"Test\u202e first.":                             "U+202E",
 	} {
-		_, err := brief().Vet([]prompts.Edit{{Replace: added}})
+		_, err := brief().Validate([]prompts.Edit{{Replace: added}})
 		if (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
 			t.Errorf("adding %q gave %v, want %q", added, err, refusal)
 		}
 	}
 	for find, refusal := range map[string]string{"{{user}}": "drops the placeholder", "kind": "promptopt:keep"} {
-		if _, err := brief().Vet([]prompts.Edit{{Find: find, Replace: " all"}}); err == nil || !strings.Contains(err.Error(), refusal) {
+		if _, err := brief().Validate([]prompts.Edit{{Find: find, Replace: " all"}}); err == nil || !strings.Contains(err.Error(), refusal) {
 			t.Errorf("replacing %q gave %v", find, err)
 		}
 	}

@@ -68,7 +68,7 @@ func TestAzureThroughTheProxy(t *testing.T) {
 			}
 			through, err := proxy.New(llm.Endpoint{}, proxy.AnyMaker, p.version())
 			check(t, err)
-			s, err := p.tryLoad(settings, command.Through(through, settings))
+			s, err := p.tryLoad(settings, command.ViaProxy(through, settings))
 			check(t, err)
 
 			var r suite.Result

@@ -31,8 +31,8 @@ type Options struct {
 	Hidden []string
 	// Redactor takes secrets out of all that a process prints.
 	Redactor *redact.Redactor
-	// Say, if set, is told of slow steps.
-	Say func(string)
+	// Note, if set, is told of slow steps.
+	Note func(string)
 	// Passive forbids running anything in order to list a suite.
 	Passive bool
 }
@@ -79,8 +79,8 @@ type buildError struct{ error }
 // Open makes no copy until one is needed.
 func Open(ctx context.Context, o Options) (*CopyPool, error) {
 	p := &CopyPool{Options: o, source: prompts.NewSource(o.Prompt), broken: map[string]error{}}
-	if p.Say == nil {
-		p.Say = func(string) {}
+	if p.Note == nil {
+		p.Note = func(string) {}
 	}
 	var err error
 	if o.Home == "" {

@@ -223,7 +223,7 @@ func (r *runner) findNeeds(ctx context.Context, id string) (err error) {
 			return err
 		}
 	}
-	r.copies.Say("Finding the earlier tests that " + id + " needs")
+	r.copies.Note("Finding the earlier tests that " + id + " needs")
 	found.Needs, err = r.fewestNeeds(ctx, id, &found)
 	return err
 }
@@ -231,7 +231,7 @@ func (r *runner) findNeeds(ctx context.Context, id string) (err error) {
 // probeInOrder runs a test after all the earlier ones, and notes how those behaved too.
 func (r *runner) probeInOrder(ctx context.Context, id string) (string, error) {
 	earlier := r.earlier()[id]
-	r.copies.Say("Running the tests before " + id + " once, to see whether it depends on them")
+	r.copies.Note("Running the tests before " + id + " once, to see whether it depends on them")
 	behaviour, j, err := r.probe(ctx, id, earlier)
 	if j == nil {
 		return "", err

@@ -78,9 +78,9 @@ func (r *runner) listing(ctx context.Context, fingerprint string) (tests []test,
 // list refuses a suite of which some file does not load, since its guards would go missing unseen.
 func (r *runner) list(ctx context.Context) (tests []test, err error) {
 	if r.kind.listsByRunning {
-		r.copies.Say(fmt.Sprintf("Running the %s suite once, to learn its evals", r.Runner))
+		r.copies.Note(fmt.Sprintf("Running the %s suite once, to learn its evals", r.Runner))
 	} else {
-		r.copies.Say(fmt.Sprintf("Listing the %s suite's evals", r.Runner))
+		r.copies.Note(fmt.Sprintf("Listing the %s suite's evals", r.Runner))
 	}
 	err = r.copies.with(ctx, r.findings.base, func(c *workCopy) error {
 		j, err := r.launch(ctx, c, nil, nil)

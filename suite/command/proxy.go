@@ -17,9 +17,9 @@ import (
 // nodeAzureConflict is an error of the openai package for Node.
 const nodeAzureConflict = "baseURL and endpoint are mutually exclusive"
 
-// Through returns the Wrapper of a suite that has Proxy set, whose processes
+// ViaProxy returns the Wrapper of a suite that has Proxy set, whose processes
 // therefore make one trial each.
-func Through(p *proxy.Proxy, s Settings) Wrapper {
+func ViaProxy(p *proxy.Proxy, s Settings) Wrapper {
 	return func(_ context.Context, env scratch.Env, v prompts.Version, _ []string) ([]string, func([]suite.Result) error, error) {
 		session := p.Session(v, nil)
 		extra, err := session.Intercept(env.Get)

@@ -36,7 +36,7 @@ func TestThroughTheProxy(t *testing.T) {
 	settings := each(`curl -s "$OPENAI_BASE_URL/chat/completions" >/dev/null -d '{"model":"{eval}","messages":[
 		{"role":"system","content":"You are a careful engineer."},{"role":"user","content":"Hi"}]}'`, "up", "down")
 	settings.Proxy = true
-	s, err := p.tryLoad(settings, command.Through(through, settings))
+	s, err := p.tryLoad(settings, command.ViaProxy(through, settings))
 	check(t, err)
 	try := func(id string, v prompts.Version) (r suite.Result, err error) {
 		err = s.Runner.Run(t.Context(), []suite.Request{{Eval: id, Prompt: v}}, func(got suite.Result) { r = got })
@@ -81,7 +81,7 @@ func TestVerifyRefusesASuiteThatGoesRoundItsProxy(t *testing.T) {
 	for _, script := range []string{"grep -q careful system.md", "cat system.md"} {
 		settings := each(script, "a")
 		settings.Proxy = true
-		s, err := p.tryLoad(settings, command.Through(through, settings))
+		s, err := p.tryLoad(settings, command.ViaProxy(through, settings))
 		check(t, err)
 		wantError(t, s.Verify(t.Context(), p.version(), ""), "no eval made a model call through it")
 	}

@@ -33,7 +33,7 @@ func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string)
 	if r.Unverified {
 		return nil
 	}
-	r.copies.Say(fmt.Sprintf("Checking that the %s suite reads the candidate", r.Runner))
+	r.copies.Note(fmt.Sprintf("Checking that the %s suite reads the candidate", r.Runner))
 	v := &verifier{runner: r, base: base, mark: "promptopt" + rand.Text()[:10]}
 	sample, all := r.sample(target)
 	v.marked = v.markedVersion(true)

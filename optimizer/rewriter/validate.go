@@ -19,9 +19,9 @@ type Limits struct {
 	MaxChars int
 }
 
-// Vet returns the candidate that some edits give, or says why they are
+// Validate returns the candidate that some edits give, or says why they are
 // refused, in a sentence that the rewriter can act on.
-func (b Brief) Vet(edits []prompts.Edit) (prompts.Version, error) {
+func (b Brief) Validate(edits []prompts.Edit) (prompts.Version, error) {
 	candidate, err := b.Base.Apply(edits)
 	if err != nil {
 		return prompts.Version{}, err
