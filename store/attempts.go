@@ -117,7 +117,7 @@ func unpackAttempt(u unpacker) optimizer.Attempt {
 	r := u.attemptRecord()
 	report := gate.Report{Cause: gate.Cause(r.Cause), Culprit: r.Culprit, Settings: gate.Settings(r.Settings)}
 	if err := report.Verdict.UnmarshalText([]byte(r.Verdict)); err != nil {
-		panic(err)
+		panic(damage(err.Error()))
 	}
 	measures := u.int()
 	report.Evals = slices.Grow(report.Evals, measures)

@@ -55,7 +55,7 @@ type unpacker []byte
 func (u *unpacker) int64() int64 {
 	n, size := binary.Uvarint(*u)
 	if size <= 0 {
-		panic("a record ends early")
+		panic(damage("a record ends early"))
 	}
 	*u = (*u)[size:]
 	return int64(n)
@@ -65,6 +65,9 @@ func (u *unpacker) int() int { return int(u.int64()) }
 
 func (u *unpacker) bytes() []byte {
 	n := u.int()
+	if n < 0 || n > len(*u) {
+		panic(damage("a record ends early"))
+	}
 	b := (*u)[:n]
 	*u = (*u)[n:]
 	return b
@@ -84,7 +87,7 @@ func toJSON(record any) []byte {
 
 func fromJSON[R any](content []byte) (record R) {
 	if err := json.Unmarshal(content, &record); err != nil {
-		panic(err)
+		panic(damage(err.Error()))
 	}
 	return record
 }
@@ -109,7 +112,7 @@ func deflate(content []byte) []byte {
 func inflate(deflated []byte) []byte {
 	content, err := io.ReadAll(flate.NewReader(bytes.NewReader(deflated)))
 	if err != nil {
-		panic(err)
+		panic(damage(err.Error()))
 	}
 	return content
 }

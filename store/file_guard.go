@@ -38,17 +38,11 @@ func (s *Store) explainPanic(value any, site runtime.Frame) error {
 	// These are how bbolt meets a nil or closed transaction, bucket or cursor.
 	text := fmt.Sprint(value)
 	misused := strings.Contains(text, "nil pointer dereference") || strings.Contains(text, "tx closed")
-	if strings.HasPrefix(site.Function, boltModule) && !misused || isBadRecord(value, site) {
+	if strings.HasPrefix(site.Function, boltModule) && !misused {
 		return s.damaged(value)
 	}
 	return fmt.Errorf("a bug in promptopt stopped a use of the store (%v, at %s:%d); keep the store as it is, and please report this",
 		value, filepath.Base(site.File), site.Line)
-}
-
-// isBadRecord reports that one of this package's decoders called panic.
-func isBadRecord(value any, site runtime.Frame) bool {
-	_, unintended := value.(runtime.Error)
-	return !unintended && strings.HasPrefix(site.Function, ownModule+"store.") && !strings.HasSuffix(site.File, "_test.go")
 }
 
 const (

@@ -118,7 +118,7 @@ func (t tx) version(id string) (optimizer.Node, bool) {
 		return prompts.Part{Name: string(p.Name), Text: string(p.Text)}
 	})...)
 	if v.ID != id {
-		panic(fmt.Sprintf("the text of version %s does not match its hash", id))
+		panic(damage(fmt.Sprintf("the text of version %s does not match its hash", id)))
 	}
 	return optimizer.Node{Version: v, Parent: r.Parent, Why: r.Why, Target: r.Target, Run: r.Run, At: r.At}, true
 }
@@ -127,7 +127,7 @@ func (t tx) version(id string) (optimizer.Node, bool) {
 func (t tx) knownVersion(id string) optimizer.Node {
 	n, ok := t.version(id)
 	if !ok {
-		panic(fmt.Sprintf("version %s is missing", id))
+		panic(damage(fmt.Sprintf("version %s is missing", id)))
 	}
 	return n
 }

@@ -89,7 +89,7 @@ func (t tx) runKey(id string) key {
 func (t tx) run(k key) runRecord {
 	r, ok := runs.get(t, k)
 	if !ok {
-		panic("a run is missing")
+		panic(damage("a run is missing"))
 	}
 	return r
 }
