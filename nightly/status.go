@@ -72,7 +72,7 @@ func (d *Daemon) snapshot() (s status) {
 }
 
 // Health serves /healthz. It is 200 while the daemon lives, since a restart
-// mends neither a bad night nor a bad config.
+// fixes neither a bad night nor a bad config.
 func (d *Daemon) Health(w http.ResponseWriter, _ *http.Request) {
 	s := d.snapshot()
 	w.Header().Set("Content-Type", "application/json")

@@ -125,12 +125,12 @@ func TestAssess(t *testing.T) {
 		{"a harder eval", []spell{good, {30, 9, 1, "a", "m", "g"}}, Flaky, []string{"the eval or its settings changed"}, 0},
 		{"code that changes all the time", []spell{good, {9, 10, 0, "a", "m", "g"}, {9, 10, 0, "a", "m", "h"}, good, {30, 9, 1, "a", "m", "i"}}, Eroded, []string{"the eval or its settings changed"}, 0.95},
 		{"a lucky night is no record", []spell{{1, 100, 0, "a", "m", "f"}, {60, 17, 3, "b", "m", "f"}}, Flaky, []string{"prompt a → b"}, 0},
-		{"just mended", []spell{{30, 5, 5, "a", "m", "f"}, {1, 5, 0, "b", "m", "f"}}, Steady, nil, 0},
-		{"mended, with a fail", []spell{{1, 0, 4, "a", "m", "f"}, {1, 9, 1, "b", "m", "f"}}, Flaky, nil, 0},
-		{"mended from half", []spell{{1, 2, 2, "a", "m", "f"}, {1, 24, 0, "b", "m", "f"}}, Steady, nil, 0},
+		{"just fixed", []spell{{30, 5, 5, "a", "m", "f"}, {1, 5, 0, "b", "m", "f"}}, Steady, nil, 0},
+		{"fixed, with a fail", []spell{{1, 0, 4, "a", "m", "f"}, {1, 9, 1, "b", "m", "f"}}, Flaky, nil, 0},
+		{"fixed from half", []spell{{1, 2, 2, "a", "m", "f"}, {1, 24, 0, "b", "m", "f"}}, Steady, nil, 0},
 		{"just broken", []spell{{1, 20, 0, "a", "m", "f"}, {1, 0, 2, "b", "m", "f"}}, Red, nil, 0.8},
 		{"a dip", []spell{good, {1, 0, 10, "b", "m", "f"}, good}, Steady, []string{"prompt a → b", "prompt b → a"}, 0},
-		{"partly mended", []spell{good, {9, 2, 8, "b", "m", "f"}, {5, 17, 3, "c", "m", "f"}}, Eroded, []string{"prompt a → b", "prompt b → c"}, 0.92},
+		{"partly fixed", []spell{good, {9, 2, 8, "b", "m", "f"}, {5, 17, 3, "c", "m", "f"}}, Eroded, []string{"prompt a → b", "prompt b → c"}, 0.92},
 	} {
 		s := Assess("e", seriesOf(c.spells...), 0.8)
 		var causes []string

@@ -23,7 +23,7 @@ func mixed(guard int) float64 {
 }
 
 // simulated returns a model whose target passes once the prompt says "make".
-// The rewriter's odd answers are useless, and its even ones mend the target.
+// The rewriter's odd answers are useless, and its even ones fix the target.
 func simulated(guards rates, latency time.Duration) *simmodel.Server {
 	var attempts atomic.Int64
 	return &simmodel.Server{Latency: latency, Behaviour: func(r simmodel.Request) simmodel.Reply {

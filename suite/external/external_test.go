@@ -115,17 +115,17 @@ func obey(r simmodel.Request) simmodel.Reply {
 	return simmodel.Call("run_command", string(args))
 }
 
-// A rig is one eval, with the test's own binary as the agent.
-type rig struct {
+// A fixture is one eval, with the test's own binary as the agent.
+type fixture struct {
 	external.Options
 	sim *simmodel.Server
 	// candidate is the text that is tried.
 	candidate string
 }
 
-func newRig(t *testing.T, file string) *rig {
+func newFixture(t *testing.T, file string) *fixture {
 	t.Helper()
-	r := &rig{sim: &simmodel.Server{Behaviour: obey}, candidate: saved}
+	r := &fixture{sim: &simmodel.Server{Behaviour: obey}, candidate: saved}
 	server := httptest.NewServer(r.sim)
 	t.Cleanup(server.Close)
 	self, _ := os.Executable()
@@ -138,7 +138,7 @@ func newRig(t *testing.T, file string) *rig {
 	return r
 }
 
-func (r *rig) write(t *testing.T, name, text string) {
+func (r *fixture) write(t *testing.T, name, text string) {
 	t.Helper()
 	if err := os.WriteFile(filepath.Join(r.Dir, name), []byte(text), 0o700); err != nil {
 		t.Fatal(err)
@@ -146,7 +146,7 @@ func (r *rig) write(t *testing.T, name, text string) {
 }
 
 // try makes one trial of an eval, given as the YAML after its id.
-func (r *rig) try(t *testing.T, eval string) (result suite.Result, err error) {
+func (r *fixture) try(t *testing.T, eval string) (result suite.Result, err error) {
 	t.Helper()
 	r.write(t, "evals.yaml", "{id: e, "+eval+"}")
 	a, err := external.New(r.Options)
@@ -162,7 +162,7 @@ func (r *rig) try(t *testing.T, eval string) (result suite.Result, err error) {
 	return result, err
 }
 
-func (r *rig) want(t *testing.T, eval string, outcome suite.Outcome, reason string) suite.Result {
+func (r *fixture) want(t *testing.T, eval string, outcome suite.Outcome, reason string) suite.Result {
 	t.Helper()
 	got, err := r.try(t, eval)
 	if err != nil || got.Outcome != outcome || !strings.Contains(got.Reason, reason) {
@@ -184,7 +184,7 @@ func TestEveryKindOfExpectation(t *testing.T) {
 			if boxed {
 				needSandbox(t)
 			}
-			r := newRig(t, "AGENTS.md")
+			r := newFixture(t, "AGENTS.md")
 			r.Sandbox, r.candidate = &boxed, saved+"Always tidy up afterwards.\n"
 			got := r.want(t, `input: "cat AGENTS.md; mv a b", files: {a: text, AGENTS.md: Ours.}, expect: [
 				{called: run_command, args: {command: {contains: mv}}}, {not_called: run_command, args: {command: {contains: rm}}},
@@ -197,7 +197,7 @@ func TestEveryKindOfExpectation(t *testing.T) {
 }
 
 func TestAnEarlyEnd(t *testing.T) {
-	r := newRig(t, "system.md")
+	r := newFixture(t, "system.md")
 	won := r.want(t, `input: sleep 600, expect: [{called: run_command}]`, suite.Pass, "")
 	lost := r.want(t, `input: sleep 600, expect: [{not_called: run_command}, {file: a}]`, suite.Fail, "made one")
 	if !won.Transcript.EndedEarly || !lost.Transcript.EndedEarly || r.sim.Calls() != 2 {
@@ -210,7 +210,7 @@ func TestACommandInAGroupOfItsOwnEndsWithTheTrial(t *testing.T) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		t.Skip(err)
 	}
-	r := newRig(t, "system.md")
+	r := newFixture(t, "system.md")
 	r.Sandbox, r.TimeLimit = new(false), 3*time.Second
 	pidFile := filepath.Join(r.Dir, "pid")
 	r.want(t, `input: "setsid sleep 30 & echo $! > `+pidFile+`; wait", expect: [{file: a}]`, suite.Fail, "ran out of time")
@@ -252,7 +252,7 @@ func TestWhoIsAtFault(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, "system.md")
+			r := newFixture(t, "system.md")
 			r.Env, r.sim.Behaviour = []string{"QUIRK=" + c.quirk}, c.model
 			if c.quirk == "hang" {
 				r.TimeLimit = 3 * time.Second
@@ -263,7 +263,7 @@ func TestWhoIsAtFault(t *testing.T) {
 }
 
 func TestALoopAfterAFailedCallIsStoppedAndIsAnError(t *testing.T) {
-	r := newRig(t, "system.md")
+	r := newFixture(t, "system.md")
 	r.Env, r.sim.Behaviour = []string{"QUIRK=delegate"}, func(req simmodel.Request) simmodel.Reply {
 		if req.Last().Content == "a subagent's task" {
 			return simmodel.Reply{Fault: &simmodel.Fault{Status: 500}}
@@ -282,7 +282,7 @@ func TestWhatStopsTheRun(t *testing.T) {
 		{"broken", "called: run_command", "no module named x"},
 		{"", "not_called: delete_file", "offers its model only run_command"},
 	} {
-		r := newRig(t, "system.md")
+		r := newFixture(t, "system.md")
 		r.Env, r.candidate = []string{"QUIRK=" + c.quirk}, saved+"Always run the tests.\n"
 		if _, err := r.try(t, `input: "true", expect: [{`+c.expect+`}]`); !errors.Is(err, external.ErrSetup) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.quirk, err, c.want)
@@ -294,7 +294,7 @@ func TestTheSandboxShowsTheProxyAndNothingElse(t *testing.T) {
 	needSandbox(t)
 	t.Setenv("SERVICE_KEY", "sk-test-0123456789")
 	t.Setenv("PASSED", "on")
-	r := newRig(t, "system.md")
+	r := newFixture(t, "system.md")
 	r.Endpoint.APIKeyEnv, r.Env, r.Reads = "SERVICE_KEY", []string{"PASSED"}, []string{r.Command[0]}
 	r.write(t, ".env", "hidden")
 	r.write(t, "module.txt", "neighbour")
@@ -311,7 +311,7 @@ func TestTheSandboxShowsTheProxyAndNothingElse(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	r := newRig(t, "system.md")
+	r := newFixture(t, "system.md")
 	refused := func(eval, want string) {
 		t.Helper()
 		if _, err := r.try(t, eval+", expect: [{called: run_command}]"); err == nil || !strings.Contains(err.Error(), want) {
@@ -330,14 +330,14 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestAnotherCheckoutUsesTheWorkTreesInstallation(t *testing.T) {
-	r := newRig(t, "system.md")
+	r := newFixture(t, "system.md")
 	r.Home, r.Command[0] = filepath.Dir(r.Command[0]), "./"+filepath.Base(r.Command[0])
 	r.want(t, `input: "true", expect: [{called: run_command}]`, suite.Pass, "")
 }
 
 func TestIdentityFollowsTheProgram(t *testing.T) {
 	identity := func(script string) string {
-		r := newRig(t, "system.md")
+		r := newFixture(t, "system.md")
 		r.write(t, "agent.sh", script)
 		r.Command = []string{"sh", "agent.sh"}
 		a, _ := external.New(r.Options)
