@@ -51,6 +51,9 @@ func newLayers(file yamlfile.Node, flags *pflag.FlagSet) *layers {
 	_ = l.viper.MergeConfigMap(settingsOf(file, 2)) // never fails
 	if flags != nil {
 		flags.Visit(func(f *pflag.Flag) {
+			if f.Value.String() == "" { // as from an unset shell variable
+				return
+			}
 			for _, key := range f.Annotations[settingOfFlag] {
 				l.flags[key] = "--" + f.Name
 				_ = l.viper.BindPFlag(key, f) // fails only for a nil flag

@@ -8,6 +8,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/suite/external"
 )
 
 // A budget holds all of a night's runs, over all its starts, to one budget.
@@ -76,7 +77,9 @@ func (n *night) run(doing string, share float64, step project.Step) (project.Res
 	}
 	result, err := step(project.RunOptions{Doing: doing, Budget: &limit, Journal: j})
 	n.budget.pay(result.Run.Cost)
-	if errors.Is(err, project.ErrNotReady) { // it stops the night, and is no fault of one eval's
+	// A suite that fails to show that it reads the candidate may do so by chance,
+	// so the night has no answer. An agent's set-up is a mistake in the config.
+	if errors.Is(err, project.ErrNotReady) && !errors.Is(err, external.ErrSetup) {
 		err = errors.New(err.Error())
 	}
 	return result, err

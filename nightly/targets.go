@@ -172,7 +172,7 @@ func (n *night) fix(ctx context.Context, t target, advice fix.Advice) (more bool
 	case errors.Is(err, store.ErrLocked):
 		t.row.Action = "not tried: another process is fixing it"
 		return true, nil
-	case badinput.Is(err):
+	case badinput.Is(err) && !errors.Is(err, project.ErrNotReady): // which would stop any fix
 		t.row.Action = "cannot be fixed"
 		n.problem("%s cannot be fixed: %v", t.ID, err)
 		return true, nil

@@ -33,7 +33,8 @@ func (p *Project) in(checkout *git.Checkout) (*Project, error) {
 	if err != nil {
 		return nil, badinput.Mark(err)
 	}
-	cfg.PR = p.Config.PR // whose token the checkout's suites must not see
+	cfg.PR = p.Config.PR               // whose token the checkout's suites must not see
+	cfg.Retention = p.Config.Retention // since the store is the user's
 	other := &Project{newFolder(p.shared, cfg, p.Config.Dir), p.Store}
 	for _, name := range other.source.Files() {
 		if _, err := os.Stat(filepath.Join(cfg.Dir, name)); err == nil && !checkout.Holds(filepath.Join(cfg.Dir, name)) {
