@@ -29,55 +29,6 @@ type Entry struct {
 	Ledger   *Ledger
 }
 
-// Memory is what earlier runs left for a search.
-type Memory struct {
-	// Ledger is zero when there is none for the base and target.
-	Ledger Ledger
-	// Attempts are the latest 200 on the target, on any base, oldest first.
-	Attempts []Attempt
-	// History is, by eval id, the latest 30 or so stored trials that have the
-	// eval's fingerprint: of the base or, where it has none, of its parent.
-	History map[string]Past
-	// Lately is, by eval id, how it stood on the base before any very recent collapse.
-	Lately map[string]Lately
-}
-
-// Lately is an eval's latest trials on one version, less its newest runs without
-// a pass, as far back as EvidenceLifetime. So an eval that has just stopped
-// passing, on a prompt that has not changed, still has its old rate here.
-type Lately struct {
-	gate.Counts
-	// OtherSetup reports that they were made with another fingerprint.
-	OtherSetup bool
-}
-
-// Past sums up some stored trials of one eval.
-type Past struct {
-	gate.Counts
-	Usage    llm.Usage
-	Duration time.Duration
-}
-
-// Add adds further trials.
-func (p *Past) Add(more Past) {
-	p.Counts = p.Plus(more.Counts)
-	p.Usage.Add(more.Usage)
-	p.Duration += more.Duration
-}
-
-// A Node is a version in the lineage.
-type Node struct {
-	prompts.Version
-	// Parent is empty for a version that was read from the user's files. The
-	// journal then takes the version that was last read from them.
-	Parent string `json:"parent,omitempty"`
-	// Why is the rewriter's diagnosis. Target and Run say what it was written for.
-	Why    string    `json:"why,omitempty"`
-	Target string    `json:"target,omitempty"`
-	Run    string    `json:"run,omitempty"`
-	At     time.Time `json:"at"`
-}
-
 // A Trial is a result, with what it was a trial of.
 type Trial struct {
 	Run         string    `json:"run"`

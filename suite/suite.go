@@ -69,13 +69,26 @@ type Result struct {
 	// Overhead was spent once on behalf of all trials, as on a judge's controls.
 	// It counts towards the run's cost, and says nothing of what a trial costs.
 	Overhead llm.Usage `json:"-"`
+	// Seen is nil where the trial's model calls were not observed.
+	Seen *Seen `json:"seen,omitempty"`
+}
+
+// Seen is what a trial's model calls showed. A grader's calls are left out.
+type Seen struct {
+	// Steps counts the model's answers, and ToolCalls the calls in them.
+	Steps     int `json:"steps,omitempty"`
+	ToolCalls int `json:"tool_calls,omitempty"`
+	// Sent names the parts of the prompt that reached the model.
+	Sent []string `json:"sent,omitempty"`
 }
 
 // A Transcript is what happened in a trial. It leaves out the prompt, which
 // the trial's version names.
 type Transcript struct {
 	Messages []llm.Message `json:"messages,omitempty"`
-	Files    []FileChange  `json:"files,omitempty"`
+	// Scripted counts the first messages, which the eval supplied and the agent did not make.
+	Scripted int          `json:"scripted,omitempty"`
+	Files    []FileChange `json:"files,omitempty"`
 	// Output is what a test or a command printed or logged.
 	Output string `json:"output,omitempty"`
 	// EndedEarly reports that the trial was stopped once its outcome was fixed.

@@ -1,0 +1,44 @@
+package optimizer
+
+import (
+	"time"
+
+	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/optimizer/gate"
+)
+
+// Memory is what earlier runs left for a search.
+type Memory struct {
+	// Ledger is zero when there is none for the base and target.
+	Ledger Ledger
+	// Attempts are the latest 200 on the target, on any base, oldest first.
+	Attempts []Attempt
+	// History is, by eval id, the latest 30 or so stored trials that have the
+	// eval's fingerprint: of the base or, where it has none, of its parent.
+	History map[string]Past
+	// Lately is, by eval id, how it stood on the base before any very recent collapse.
+	Lately map[string]Lately
+}
+
+// Lately is an eval's latest trials on one version, less its newest runs without
+// a pass, as far back as EvidenceLifetime. So an eval that has just stopped
+// passing, on a prompt that has not changed, still has its old rate here.
+type Lately struct {
+	gate.Counts
+	// OtherSetup reports that they were made with another fingerprint.
+	OtherSetup bool
+}
+
+// Past sums up some stored trials of one eval.
+type Past struct {
+	gate.Counts
+	Usage    llm.Usage
+	Duration time.Duration
+}
+
+// Add adds further trials.
+func (p *Past) Add(more Past) {
+	p.Counts = p.Plus(more.Counts)
+	p.Usage.Add(more.Usage)
+	p.Duration += more.Duration
+}
