@@ -2,7 +2,6 @@ package simmodel
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -85,7 +84,7 @@ func (chat) encode(n int, req Request, reply Reply) any {
 	}
 	u := count(req, reply)
 	return chatReply{
-		ID: "chatcmpl-" + strconv.Itoa(n), Object: "chat.completion", Created: n, Model: req.Model,
+		ID: "chatcmpl-" + replyID(n), Object: "chat.completion", Created: n, Model: req.Model,
 		Choices: []chatChoice{choice}, Usage: chatUsage{u.input, u.output, u.input + u.output},
 	}
 }

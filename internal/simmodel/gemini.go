@@ -3,7 +3,6 @@ package simmodel
 import (
 	"encoding/json"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
@@ -78,7 +77,7 @@ func (gemini) encode(n int, req Request, reply Reply) any {
 	}
 	u := count(req, reply)
 	return object{
-		"responseId": "resp_" + strconv.Itoa(n), "modelVersion": req.Model,
+		"responseId": replyID(n), "modelVersion": req.Model,
 		"candidates":    []object{{"index": 0, "content": object{"role": "model", "parts": parts}, "finishReason": reason}},
 		"usageMetadata": object{"promptTokenCount": u.input, "candidatesTokenCount": u.output, "totalTokenCount": u.input + u.output},
 	}

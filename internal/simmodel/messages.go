@@ -3,7 +3,6 @@ package simmodel
 import (
 	"cmp"
 	"encoding/json"
-	"strconv"
 
 	"github.com/promptopt/promptopt/internal/llm"
 )
@@ -85,7 +84,7 @@ func (messages) encode(n int, req Request, reply Reply) any {
 	}
 	u := count(req, reply)
 	return object{
-		"id": "msg_" + strconv.Itoa(n), "type": "message", "role": "assistant", "model": req.Model, "content": parts,
+		"id": "msg_" + replyID(n), "type": "message", "role": "assistant", "model": req.Model, "content": parts,
 		"stop_reason": reason, "stop_sequence": nil, "usage": object{"input_tokens": u.input, "output_tokens": u.output},
 	}
 }

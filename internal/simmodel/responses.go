@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/promptopt/promptopt/internal/llm"
 )
@@ -87,7 +86,7 @@ func (r *Request) addItem(item inputItem) {
 }
 
 func (responses) encode(n int, req Request, reply Reply) any {
-	id := strconv.Itoa(n)
+	id := replyID(n)
 	output := []object{}
 	if reply.Text != "" {
 		output = append(output, object{

@@ -38,6 +38,7 @@ func Load(path string) (*Server, error) {
 //	latency: 10ms
 //	fault_rate: 0.2
 //	outage_after: 100
+//	cache: same_id            # or new_id, or header: see Cache
 //	sees_controls: true       # the rules answer a judge's controls too
 //	rules:
 //	  - when:
@@ -66,7 +67,7 @@ func Parse(data []byte) (*Server, error) {
 	if len(s.Rules) == 0 || slices.Contains(s.Rules, nil) {
 		return nil, errors.New("a script needs rules, and none may be null")
 	}
-	return &Server{Behaviour: s.reply, Latency: s.Latency, FaultRate: s.FaultRate, Seed: s.Seed, OutageAfter: s.OutageAfter, SeesControls: s.SeesControls}, nil
+	return &Server{Behaviour: s.reply, Latency: s.Latency, FaultRate: s.FaultRate, Seed: s.Seed, OutageAfter: s.OutageAfter, Cache: s.Cache, SeesControls: s.SeesControls}, nil
 }
 
 type script struct {
@@ -74,6 +75,7 @@ type script struct {
 	Latency      time.Duration `yaml:"latency"`
 	FaultRate    float64       `yaml:"fault_rate"`
 	OutageAfter  int           `yaml:"outage_after"`
+	Cache        Cache         `yaml:"cache"`
 	SeesControls bool          `yaml:"sees_controls"`
 	Rules        []*rule       `yaml:"rules"`
 }

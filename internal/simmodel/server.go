@@ -28,7 +28,10 @@ type Server struct {
 	// Seed chooses which calls fail.
 	Seed uint64
 	// OutageAfter, if positive, is how many calls are served before all get 503.
+	// If it is negative, none is.
 	OutageAfter int
+	// Cache, if set, puts a caching gateway in front of the service.
+	Cache Cache
 	// SeesControls gives the Behaviour the controls that a judge is tried on.
 	// Otherwise the server rules rightly on those by itself.
 	SeesControls bool
@@ -38,6 +41,7 @@ type Server struct {
 	calls    atomic.Int64
 	mu       sync.Mutex
 	requests []Request
+	cached   map[string]cachedReply
 }
 
 // A protocol translates between one wire format and the neutral types.
@@ -87,19 +91,27 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	n := s.note(req)
-	reply := s.answer(n, req)
+	if s.replay(w, p, n, req) {
+		return
+	}
+	reply := withCallIDs(n, s.answer(n, req))
 	if !wait(r.Context(), s.Latency+reply.Delay) {
 		return
 	}
+	s.keep(n, req, reply)
+	send(w, p, n, req, reply)
+}
+
+func send(w http.ResponseWriter, p protocol, n int, req Request, reply Reply) {
 	f := cmp.Or(reply.Fault, &Fault{})
 	cut := f.CutBody || f.CutStream
 	switch {
 	case reply.Fault != nil && !cut:
 		writeFault(w, p, *f)
 	case req.Stream:
-		writeStream(w, p.stream(n, req, withCallIDs(n, reply)), *f)
+		writeStream(w, p.stream(n, req, reply), *f)
 	default:
-		write(w, http.StatusOK, p.encode(n, req, withCallIDs(n, reply)), cut)
+		write(w, http.StatusOK, p.encode(n, req, reply), cut)
 	}
 }
 
@@ -124,7 +136,7 @@ func (s *Server) note(req Request) int {
 }
 
 func (s *Server) answer(n int, req Request) Reply {
-	if s.OutageAfter > 0 && n > s.OutageAfter {
+	if s.OutageAfter < 0 || s.OutageAfter > 0 && n > s.OutageAfter {
 		return Reply{Fault: &Fault{Status: http.StatusServiceUnavailable, Message: "simulated outage"}}
 	}
 	if s.FaultRate > 0 {
