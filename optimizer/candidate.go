@@ -30,6 +30,7 @@ type Test struct {
 	Unbuildable *suite.Result
 
 	gate    *gate.Gate
+	seen    *observations
 	resumed bool
 	// swapped puts the base on the gate's New side, and the candidate on its Old.
 	swapped bool
@@ -37,7 +38,7 @@ type Test struct {
 }
 
 func newTest(c Candidate, g *gate.Gate) *Test {
-	return &Test{Candidate: c, gate: g, Failures: map[string]suite.Result{}}
+	return &Test{Candidate: c, gate: g, seen: &observations{}, Failures: map[string]suite.Result{}}
 }
 
 // NewTest makes no trial yet. It puts an edit's version in the lineage.
@@ -82,6 +83,9 @@ func (e *Engine) startFor(t *Test, trial gate.Trial) bool {
 	}
 	return e.start(eval, v, func(r suite.Result) {
 		t.gate.Record(trial, counts(r))
+		if !onBase {
+			t.seen.add(trial.Eval, r)
+		}
 		switch {
 		case onBase && r.Outcome == suite.Unbuildable:
 			t.fault = unbuildable(r)
@@ -97,6 +101,7 @@ func (e *Engine) startFor(t *Test, trial gate.Trial) bool {
 
 func (e *Engine) countOnBase(eval int, r suite.Result) {
 	e.checkpoint.Old[eval] = e.checkpoint.Old[eval].Plus(counts(r))
+	e.checkpoint.Before.add(eval, r)
 }
 
 // advance gives a test's gate its trials until it is done, or until enough says so.
@@ -135,7 +140,7 @@ func (e *Engine) ScreenTargets(ctx context.Context, t *Test) (lifts bool, err er
 // Decide takes a test to its verdict, or as far as the run gets, and records the
 // attempt. After an error, a rerun finds the candidate Unfinished.
 func (e *Engine) Decide(ctx context.Context, t *Test) (Attempt, error) {
-	e.checkpoint.Candidate = &t.Candidate
+	e.checkpoint.Candidate, e.checkpoint.After = &t.Candidate, t.seen
 	e.gate = t.gate
 	e.versions[t.Version.ID] = t.Version
 	a := e.newAttempt(t.Candidate)
@@ -154,13 +159,19 @@ func (e *Engine) Decide(ctx context.Context, t *Test) (Attempt, error) {
 	if err != nil {
 		return a, cmp.Or(err, e.record(a))
 	}
-	e.checkpoint.Candidate, e.checkpoint.State, e.gate = nil, gate.State{}, nil
+	e.checkpoint.Candidate, e.checkpoint.After, e.checkpoint.State, e.gate = nil, nil, gate.State{}, nil
 	doubt := e.doubt(a.Report)
 	if doubt != nil {
 		a.Report.Verdict, a.Report.Cause = gate.Undecided, gate.Untested
 		a.Reason = e.reason(a.Report)
 		// The base's trials are of a broken set-up, and would excuse a later candidate's fails.
 		clear(e.checkpoint.Old)
+		e.checkpoint.Before = observations{}
+	}
+	if a.Report.Verdict == gate.Accepted && e.plan.Untested != nil {
+		if why := e.plan.Untested(t.Version, e.checkpoint.Before.Sent, t.seen.Sent); why != "" {
+			a.Report.Verdict, a.Report.Cause, a.Reason = gate.Undecided, gate.Untested, why
+		}
 	}
 	return a, cmp.Or(e.record(a), doubt)
 }

@@ -1,13 +1,14 @@
 package optimizer
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer/gate"
 )
 
-const checkpointFormat = 2
+const checkpointFormat = 3
 
 // A checkpoint is how far a run has got. The ledger keeps it, as JSON, for a
 // rerun. One that a rerun cannot use is dropped: that costs trials, but never
@@ -16,8 +17,13 @@ type checkpoint struct {
 	Format int       `json:"format"`
 	Setup  string    `json:"setup"`
 	Since  time.Time `json:"since"`
+	// Runs are those that made the trials.
+	Runs []string `json:"runs"`
 	// Old is the fresh trials on the base, in the order of the evals.
 	Old []gate.Counts `json:"old"`
+	// Before is what else those trials showed, and After what the candidate's did.
+	Before observations  `json:"before,omitzero"`
+	After  *observations `json:"after,omitempty"`
 	// Examples are some of those trials, by the id of their target.
 	Examples map[string]Examples `json:"examples,omitempty"`
 	// Candidate is the one at the gate, and State its gate's.
@@ -55,6 +61,6 @@ func (e *Engine) DropUnfinished() { e.checkpoint.Candidate = nil }
 // Resume returns the test of the Unfinished candidate, with its trials so far.
 func (e *Engine) Resume() *Test {
 	t := newTest(*e.checkpoint.Candidate, gate.Resume(e.options.Gate, e.gateEvals(), &e.stakes, e.checkpoint.State))
-	t.resumed = true
+	t.resumed, t.seen = true, cmp.Or(e.checkpoint.After, t.seen)
 	return t
 }

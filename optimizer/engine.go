@@ -38,6 +38,10 @@ type Plan struct {
 	Setup string
 	// Doubt, if set, says why a report that passed the gate shows too little. There is then no verdict.
 	Doubt func(gate.Report) error
+	// Untested, if set, is asked about a candidate that passed the gate, with what the
+	// trials of the base and its own sent. An answer other than "" makes the attempt
+	// undecided, with the cause [gate.Untested] and that answer as its reason. The run goes on.
+	Untested func(candidate prompts.Version, before, after Sent) string
 }
 
 // Setup is a hash of all but the prompt that a verdict rests on. It names each
@@ -45,6 +49,12 @@ type Plan struct {
 func Setup(s gate.Settings, evals []suite.Eval) string {
 	h := sha256.New()
 	_, _ = fmt.Fprintf(h, "{Green:%v Margin:%v Risk:%v Unguarded:%t}", s.Green, s.Margin, s.Risk, s.Unguarded)
+	if s.CostLimit() != gate.DefaultMaxCost {
+		_, _ = fmt.Fprintf(h, " MaxCost:%v", s.MaxCost)
+	}
+	if s.AllowIdle {
+		_, _ = fmt.Fprint(h, " AllowIdle")
+	}
 	for _, e := range evals {
 		_, _ = fmt.Fprintf(h, "\n%q %s %t", e.ID, e.Fingerprint, e.Critical)
 	}
@@ -100,6 +110,8 @@ func Open(o Options, p Plan) (*Engine, error) {
 	s := newSession(o, p.Kind, strings.Join(p.Targets, ", "), append([]prompts.Version{p.Base}, p.Given...)...)
 	e := &Engine{session: s, plan: p, memory: memory, stakes: memory.Ledger.Stakes, versions: map[string]prompts.Version{}}
 	e.checkpoint = loadCheckpoint(memory.Ledger.Open, p, s.Now())
+	s.run.Resumes = e.checkpoint.Runs
+	e.checkpoint.Runs = append(slices.Clone(s.run.Resumes), s.run.ID)
 	s.ledger = e.currentLedger
 	s.proving = func() bool { return e.gate != nil && e.gate.Staked() }
 	return e, nil

@@ -57,6 +57,8 @@ type Attempt struct {
 	// Refused marks an edit that was rejected before the gate saw it.
 	Refused bool        `json:"refused,omitempty"`
 	Report  gate.Report `json:"report"`
+	// Effort is nil for an edit that had no trial, and in attempts from before it was recorded.
+	Effort *Effort `json:"effort,omitempty"`
 	// Reason follows the verdict in one line: "target 2/7".
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
@@ -117,7 +119,11 @@ type Run struct {
 	Candidate string `json:"candidate,omitempty"`
 	Ending    Ending `json:"ending,omitempty"`
 	// Why is the likeliest cause of an ending without a fix, and what to do.
-	Why     string    `json:"why,omitempty"`
+	Why string `json:"why,omitempty"`
+	// Notes are sentences about how the run was set up.
+	Notes []string `json:"notes,omitempty"`
+	// Resumes names the runs whose trials this one goes on from, oldest first. Cost leaves them out.
+	Resumes []string  `json:"resumes,omitempty"`
 	Cost    Cost      `json:"cost"`
 	Started time.Time `json:"started"`
 	// Updated is when the run was last written, and so its end once it has one.

@@ -24,6 +24,8 @@ type Options struct {
 	Budget      Budget
 	// Model names the agent's model in the records.
 	Model string
+	// Notes are stored with the run.
+	Notes []string
 	// Observe, if set, is told of each Event. It must not block.
 	Observe func(Event)
 	// Now defaults to time.Now.

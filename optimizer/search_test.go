@@ -152,7 +152,7 @@ func TestARewriterThatGivesNothingUsableIsGivenUpOn(t *testing.T) {
 
 func TestEveryGateSettingIsPartOfTheSetup(t *testing.T) {
 	seen := map[string]bool{}
-	for _, s := range []gate.Settings{{}, {Green: 0.8}, {Margin: 0.8}, {Risk: 0.8}, {Unguarded: true}} {
+	for _, s := range []gate.Settings{{}, {Green: 0.8}, {Margin: 0.8}, {Risk: 0.8}, {Unguarded: true}, {MaxCost: 3}, {AllowIdle: true}} {
 		setup := optimizer.Setup(s, nil)
 		if seen[setup] {
 			t.Errorf("%+v has the setup of other settings", s)
@@ -192,7 +192,10 @@ func TestTheSetupKeepsItsHash(t *testing.T) {
 	if got := optimizer.Setup(gate.Settings{Green: 0.8, Margin: 0.3, Risk: 0.05}, evals); got != "080525042eb01a40" {
 		t.Errorf("got %s", got)
 	}
-	if fields := reflect.TypeFor[gate.Settings]().NumField(); fields != 4 {
+	if optimizer.Setup(gate.Settings{MaxCost: gate.DefaultMaxCost}, evals) != optimizer.Setup(gate.Settings{}, evals) {
+		t.Error("the default limit on cost changes the setup")
+	}
+	if fields := reflect.TypeFor[gate.Settings]().NumField(); fields != 6 {
 		t.Errorf("the gate has %d settings; add the new one to Setup, for when it is set", fields)
 	}
 }

@@ -58,7 +58,7 @@ func newSession(o Options, kind Kind, target string, versions ...prompts.Version
 	id := make([]byte, 4)
 	_, _ = rand.Read(id)
 	s := &session{options: o, inFlight: map[int]pendingTrial{}, dirty: true}
-	s.run = Run{ID: "r" + hex.EncodeToString(id)[:7], Kind: kind, Target: target, Base: versions[0].ID, Model: o.Model, Started: s.Now()}
+	s.run = Run{ID: "r" + hex.EncodeToString(id)[:7], Kind: kind, Target: target, Base: versions[0].ID, Model: o.Model, Notes: o.Notes, Started: s.Now()}
 	for _, v := range versions {
 		s.unsaved.Versions = append(s.unsaved.Versions, Node{Version: v, At: s.run.Started})
 	}

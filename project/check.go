@@ -41,8 +41,7 @@ func (p *Project) Check(ctx context.Context, o CheckOptions) (review.Run, error)
 	if c.ownTests != nil {
 		j.others = append(j.others, c.ownTests)
 	}
-	result, err := c.changed.check(ctx, RunOptions{}, c.Change, j)
-	result.Report.Notes = append(result.Report.Notes, c.notes...)
+	result, err := c.changed.check(ctx, RunOptions{Notes: c.notes}, c.Change, j)
 	return result.Report, err
 }
 

@@ -77,6 +77,8 @@ type RunOptions struct {
 	Budget *optimizer.Budget
 	// Green, if higher than the config's, is the rate that a target must reach.
 	Green float64
+	// Notes are sentences about how the run was set up, which are stored with it.
+	Notes []string
 	// Journal, if set, stands before the store.
 	Journal optimizer.Journal
 }
@@ -151,6 +153,9 @@ func (l *Loaded) engineOptions(o RunOptions) optimizer.Options {
 	options := optimizer.Options{
 		Concurrency: c.Concurrency, Journal: cmp.Or(o.Journal, optimizer.Journal(l.Store)),
 		Gate: c.Gate, Budget: *cmp.Or(o.Budget, &c.Budget), Model: c.Agent.Endpoint.Model,
+	}
+	for _, note := range o.Notes {
+		options.Notes = append(options.Notes, l.Redactor().String(note))
 	}
 	options.Gate.Green = max(c.Gate.Green, o.Green)
 	return options

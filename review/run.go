@@ -79,7 +79,7 @@ func LoadRuns(s *store.Store, limit int) ([]Run, error) {
 
 func runOf(s store.Run) Run {
 	r := Run{
-		ID: s.ID, Kind: s.Kind, Target: s.Target, Base: s.Base, Model: s.Model, Ending: s.Ending, Why: s.Why,
+		ID: s.ID, Kind: s.Kind, Target: s.Target, Base: s.Base, Model: s.Model, Ending: s.Ending, Why: s.Why, Notes: slices.Clone(s.Notes),
 		Before: TallyOf(s.Before), Cost: Cost{Cost: s.Cost, Seconds: s.Updated.Sub(s.Started).Seconds()}, Started: s.Started,
 	}
 	if r.Ending == "" {

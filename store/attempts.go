@@ -23,6 +23,7 @@ type attemptRecord struct {
 	Cause     string         `json:"cause,omitempty"`
 	Culprit   string         `json:"culprit,omitempty"`
 	Settings  settingsRecord `json:"settings"`
+	Effort    *effortRecord  `json:"effort,omitempty"`
 	Reason    string         `json:"reason"`
 	At        time.Time      `json:"at"`
 }
@@ -38,6 +39,8 @@ type settingsRecord struct {
 	Margin    float64 `json:"margin"`
 	Risk      float64 `json:"risk"`
 	Unguarded bool    `json:"unguarded,omitempty"`
+	MaxCost   float64 `json:"max_cost,omitempty"`
+	AllowIdle bool    `json:"allow_idle,omitempty"`
 }
 
 // Attempts lists a run's attempts, in order.
@@ -101,7 +104,7 @@ func packAttempt(a optimizer.Attempt) []byte {
 	p := packer{}.text(string(toJSON(attemptRecord{
 		Run: a.Run, N: a.N, Target: a.Target, Base: a.Base, Candidate: a.Candidate, Diagnosis: a.Diagnosis,
 		Edits: each(a.Edits, func(e prompts.Edit) editRecord { return editRecord{e.File, e.Find, e.Replace} }),
-		Setup: a.Setup, Refused: a.Refused, Reason: a.Reason, At: a.At,
+		Setup: a.Setup, Refused: a.Refused, Effort: newEffortRecord(a.Effort), Reason: a.Reason, At: a.At,
 		Verdict: r.Verdict.String(), Cause: string(r.Cause), Culprit: r.Culprit, Settings: settingsRecord(r.Settings),
 	})))
 	p = p.int(len(r.Evals))
@@ -129,6 +132,6 @@ func unpackAttempt(u unpacker) optimizer.Attempt {
 	return optimizer.Attempt{
 		Run: r.Run, N: r.N, Target: r.Target, Base: r.Base, Candidate: r.Candidate, Diagnosis: r.Diagnosis,
 		Edits: each(r.Edits, func(e editRecord) prompts.Edit { return prompts.Edit{File: e.File, Find: e.Find, Replace: e.Replace} }),
-		Setup: r.Setup, Refused: r.Refused, Report: report, Reason: r.Reason, At: r.At,
+		Setup: r.Setup, Refused: r.Refused, Report: report, Effort: r.Effort.effort(), Reason: r.Reason, At: r.At,
 	}
 }

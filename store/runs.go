@@ -30,6 +30,8 @@ type runRecord struct {
 	Candidate string       `json:"candidate,omitempty"`
 	Ending    string       `json:"ending,omitempty"`
 	Why       string       `json:"why,omitempty"`
+	Notes     []string     `json:"notes,omitempty"`
+	Resumes   []string     `json:"resumes,omitempty"`
 	Trials    int          `json:"trials,omitempty"`
 	Errors    int          `json:"errors,omitempty"`
 	Attempts  int          `json:"attempts,omitempty"`
@@ -106,7 +108,7 @@ func (t tx) putRun(r optimizer.Run) {
 		ID: r.ID, Kind: string(r.Kind), Target: r.Target, Base: r.Base, Model: r.Model,
 		Before: countsRecord(r.Before), Candidate: r.Candidate, Ending: string(r.Ending), Why: r.Why,
 		Trials: r.Cost.Trials, Errors: r.Cost.Errors, Attempts: r.Cost.Attempts, Usage: usageRecord(r.Cost.Usage),
-		Started: r.Started, Updated: r.Updated,
+		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
 	})
 }
 
@@ -114,8 +116,8 @@ func (r runRecord) run() optimizer.Run {
 	return optimizer.Run{
 		ID: r.ID, Kind: optimizer.Kind(r.Kind), Target: r.Target, Base: r.Base, Model: r.Model,
 		Before: gate.Counts(r.Before), Candidate: r.Candidate, Ending: optimizer.Ending(r.Ending), Why: r.Why,
-		Cost:    optimizer.Cost{Trials: r.Trials, Errors: r.Errors, Attempts: r.Attempts, Usage: llm.Usage(r.Usage)},
-		Started: r.Started, Updated: r.Updated,
+		Cost:  optimizer.Cost{Trials: r.Trials, Errors: r.Errors, Attempts: r.Attempts, Usage: llm.Usage(r.Usage)},
+		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
 	}
 }
 

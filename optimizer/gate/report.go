@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -16,7 +17,18 @@ type Settings struct {
 	Risk float64 `json:"risk"`
 	// Unguarded allows a verdict with no guards, or with most of them skipped.
 	Unguarded bool `json:"unguarded,omitempty"`
+	// MaxCost is how many times its old cost a guard's trial may take on average;
+	// 0 means DefaultMaxCost. The gate's caller enforces it, and AllowIdle.
+	MaxCost float64 `json:"max_cost,omitempty"`
+	// AllowIdle allows a candidate under which the agent stops calling tools.
+	AllowIdle bool `json:"allow_idle,omitempty"`
 }
+
+// DefaultMaxCost lets the guards' cost double.
+const DefaultMaxCost = 2
+
+// CostLimit is MaxCost, with its default filled in.
+func (s Settings) CostLimit() float64 { return cmp.Or(s.MaxCost, DefaultMaxCost) }
 
 // GuardMargin is the margin for one guard.
 func (s Settings) GuardMargin(critical bool) float64 {
@@ -84,6 +96,10 @@ const (
 	TargetRed Cause = "target-red"
 	GuardFell Cause = "guard-fell"
 	MeanFell  Cause = "mean-fell"
+	// Costly and Idle are found by the gate's caller: the guards held, but their
+	// cost passed its limit, or the agent stopped calling tools.
+	Costly Cause = "costly"
+	Idle   Cause = "idle"
 
 	// Unfinished means that the gate wanted more trials. Its State can go on.
 	Unfinished Cause = "unfinished"
@@ -98,6 +114,8 @@ const (
 	// Untested means that the trials passed the gate, but do not show what an acceptance
 	// would claim. The gate's caller finds that, and says why.
 	Untested Cause = "untested"
+	// SetAside means that a smaller edit took the candidate's place.
+	SetAside Cause = "set-aside"
 )
 
 // A Status is what was shown about one eval.

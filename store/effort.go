@@ -1,0 +1,35 @@
+package store
+
+import "github.com/promptopt/promptopt/optimizer"
+
+type effortRecord struct {
+	Guards     int            `json:"guards"`
+	Before     perTrialRecord `json:"before,omitzero"`
+	After      perTrialRecord `json:"after,omitzero"`
+	Unobserved int            `json:"unobserved,omitempty"`
+	EndedEarly bool           `json:"ended_early,omitempty"`
+	Idle       []string       `json:"idle,omitempty"`
+}
+
+type perTrialRecord struct {
+	Tokens    float64 `json:"tokens"`
+	Steps     float64 `json:"steps"`
+	ToolCalls float64 `json:"tool_calls"`
+}
+
+func newEffortRecord(e *optimizer.Effort) *effortRecord {
+	if e == nil {
+		return nil
+	}
+	return &effortRecord{e.Guards, perTrialRecord(e.Before), perTrialRecord(e.After), e.Unobserved, e.EndedEarly, e.Idle}
+}
+
+func (r *effortRecord) effort() *optimizer.Effort {
+	if r == nil {
+		return nil
+	}
+	return &optimizer.Effort{
+		Guards: r.Guards, Before: optimizer.PerTrial(r.Before), After: optimizer.PerTrial(r.After),
+		Unobserved: r.Unobserved, EndedEarly: r.EndedEarly, Idle: r.Idle,
+	}
+}
