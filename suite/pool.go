@@ -8,6 +8,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // tick bounds how long Wait blocks, so that its caller can save its work and
@@ -17,11 +18,12 @@ const tick = 250 * time.Millisecond
 // A Pool keeps trials in flight on the runners of some suites. One goroutine
 // offers it requests until it is full, then waits for a result.
 type Pool struct {
-	lanes  map[evalKey]*lane
-	clean  func(string) string
-	slots  int
-	free   int      // calls of Run that may still start
-	queued []*batch // offered since the last Wait
+	lanes   map[evalKey]*lane
+	clean   func(string) string
+	replays replay.Detector
+	slots   int
+	free    int      // calls of Run that may still start
+	queued  []*batch // offered since the last Wait
 
 	ctx     context.Context //nolint:containedctx // the lifetime of the trials in flight, which outlast each Wait
 	cancel  context.CancelFunc
@@ -36,6 +38,7 @@ type evalKey struct{ id, fingerprint string }
 
 type lane struct {
 	Suite
+	number int
 	// busy counts the calls of Run under way, with those of the lanes that it shares with.
 	busy *int
 }
@@ -60,11 +63,11 @@ func NewPool(ctx context.Context, concurrency int, clean func(string) string, su
 	p.batches = make(chan *batch, concurrency)
 	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	shared := map[string]*int{}
-	for _, s := range suites {
+	for i, s := range suites {
 		if s.Shares == "" || shared[s.Shares] == nil {
 			shared[s.Shares] = new(int)
 		}
-		l := &lane{s, shared[s.Shares]}
+		l := &lane{s, i, shared[s.Shares]}
 		for _, e := range s.Evals {
 			p.lanes[evalKey{e.ID, e.Fingerprint}] = l
 		}
@@ -119,7 +122,8 @@ func (b *batch) fits(r Request) bool {
 }
 
 // Wait starts the trials that were taken, and returns the next result. It
-// returns nil when a moment has passed without one.
+// returns nil when a moment has passed without one. After an error that wraps
+// replay.ErrReplayed, the results so far must not count.
 func (p *Pool) Wait(ctx context.Context) (*Result, error) {
 	for ; p.workers < p.slots-p.free; p.workers++ {
 		p.running.Go(p.work)
@@ -155,22 +159,58 @@ func (p *Pool) work() {
 }
 
 // run holds a batch's last result back until its slot is free, so that the
-// caller never chooses the next trial without it.
+// caller never chooses the next trial without it. It also holds back a trial
+// without model calls, which only the whole batch can tell from a replay.
 func (p *Pool) run(b *batch) {
 	var mu sync.Mutex
-	var last *Result
+	var held []Result
+	var observed []replay.Trial
 	left := len(b.requests)
 	err := b.lane.Runner.Run(p.ctx, b.requests, func(r Result) {
 		r = r.Redacted(p.clean)
 		mu.Lock()
 		defer mu.Unlock()
-		if left--; left == 0 {
-			last = &r
+		left--
+		hold := left == 0
+		if t, ok := b.takeCalls(&r); ok {
+			observed = append(observed, t)
+			spent, err := p.replays.Replies(p.ctx, t)
+			r.Overhead.Add(spent)
+			hold = hold || err != nil || len(t.Receipts) == 0
+		}
+		if hold {
+			held = append(held, r)
 		} else {
 			p.send(event{result: &r})
 		}
 	})
+	if replayed := p.replays.Batch(observed); replayed != nil {
+		held, err = nil, replayed
+	}
+	var last *Result
+	for i := range held {
+		if last != nil {
+			p.send(event{result: last})
+		}
+		last = &held[i]
+	}
 	p.send(event{last, b.lane, redact.Error(err, p.clean)})
+}
+
+// takeCalls moves the receipts out of a result, if it is an observed pass or fail.
+func (b *batch) takeCalls(r *Result) (t replay.Trial, ok bool) {
+	if r.Seen == nil {
+		return t, false
+	}
+	seen := *r.Seen
+	t = replay.Trial{Passed: r.Outcome == Pass, Reason: r.Reason, Receipts: seen.Receipts, OtherCalls: r.Usage.Calls > len(seen.Receipts)}
+	seen.Receipts, r.Seen = nil, &seen
+	i := slices.IndexFunc(b.requests, func(req Request) bool { return req.Seq == r.Seq })
+	if i < 0 || r.Outcome != Pass && r.Outcome != Fail || seen.Steps > 0 && len(t.Receipts) == 0 {
+		return t, false
+	}
+	t.Eval, t.Version, t.Suite = b.requests[i].Eval, b.requests[i].Prompt.ID, b.lane.number
+	return t, true
 }
 
 func (p *Pool) send(e event) {

@@ -80,6 +80,8 @@ type Seen struct {
 	ToolCalls int `json:"tool_calls,omitempty"`
 	// Sent names the parts of the prompt that reached the model.
 	Sent []string `json:"sent,omitempty"`
+	// Receipts are those of the model's answers. The pool reads them to find replays, and drops them.
+	Receipts []llm.Receipt `json:"-"`
 }
 
 // A Transcript is what happened in a trial. It leaves out the prompt, which

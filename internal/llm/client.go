@@ -10,6 +10,7 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -19,6 +20,7 @@ type Client struct {
 	endpoint    Endpoint
 	extra       map[string]json.RawMessage
 	service     *Service
+	source      string
 	protocol    protocol
 	api         *openai.Client
 	throttle    *throttle
@@ -60,7 +62,7 @@ func New(e Endpoint) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{endpoint: e, extra: extra, service: s, protocol: p, api: newAPI(s), throttle: throttleFor(s.address, s.key)}, nil
+	return &Client{endpoint: e, extra: extra, service: s, source: s.Source(e.Model), protocol: p, api: newAPI(s), throttle: throttleFor(s.address, s.key)}, nil
 }
 
 // Complete implements Model. When ctx ends first, it returns ctx.Err().
@@ -101,6 +103,7 @@ func (c *Client) try(ctx context.Context, req Request) (Reply, *fault) {
 	x := &exchange{model: c.endpoint.Model, settings: c.settings(req, w)}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, exchangeKey{}, x), c.timeout())
 	defer cancel()
+	sent := time.Now()
 	reply, err := c.protocol.call(ctx, c.api, x, req)
 	if err != nil {
 		f := c.diagnose(x, err)
@@ -115,6 +118,9 @@ func (c *Client) try(ctx context.Context, req Request) (Reply, *fault) {
 	}
 	reply.Message.Role = Assistant
 	reply.Usage = reply.Usage.OrEstimate(req.size(), reply.Message)
+	reply.Receipt = NewReceipt(c.source, x.request, x.response.Header, reply.Message)
+	reply.Receipt.Sent, reply.Receipt.Done, reply.Receipt.Client = sent, time.Now(), c
+	reply.Receipt.Read(gjson.ParseBytes(x.body))
 	reply.Message.Content = WithoutReasoning(reply.Message.Content)
 	return reply, nil
 }

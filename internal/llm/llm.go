@@ -72,6 +72,8 @@ type Request struct {
 	Tools    []Tool
 	// MaxTokens caps the reply when the endpoint sets no cap of its own; 0 sets none.
 	MaxTokens int
+	// random asks for a temperature of 1, whatever the endpoint sets.
+	random bool
 }
 
 // A Reply is the model's next message.
@@ -84,6 +86,8 @@ type Reply struct {
 	// limits. It is the service's time, and must not count against the model.
 	// Like Usage, it is set beside an error too.
 	Waited time.Duration
+	// Receipt is zero unless a service gave the reply.
+	Receipt Receipt
 }
 
 // Usage is what some model calls cost.

@@ -75,6 +75,11 @@ func AzureRelay(variable, rawURL string, header http.Header) (*Service, error) {
 // Path is that of the base URL, with no slash at its end.
 func (s *Service) Path() string { return s.address.base.Path }
 
+// Source names a model of the service, for a Receipt.
+func (s *Service) Source(model string) string {
+	return fmt.Sprintf("%s at %s", cmp.Or(model, "the model"), s.address)
+}
+
 // Direct aims a request from a maker's client at a path of the service, with
 // the service's credentials in place of its own, unless the service relays.
 func (s *Service) Direct(out *http.Request, client Maker, path string) {

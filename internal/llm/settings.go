@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+
+	"github.com/tidwall/gjson"
 )
 
 // fields is a JSON object. It marshals with sorted keys, and so always alike.
@@ -25,6 +27,9 @@ func (e Endpoint) extraFields() (map[string]json.RawMessage, error) {
 		if _, ok := extra[name]; ok {
 			return nil, fmt.Errorf("extra_body cannot set %q, which every call sets itself; remove it", name)
 		}
+	}
+	if Seed(gjson.ParseBytes(e.ExtraBody)) != "" {
+		return nil, errors.New("extra_body sets a seed, which would make the trials copies of each other; remove it")
 	}
 	return extra, nil
 }
@@ -45,6 +50,11 @@ func (c *Client) settings(req Request, w workarounds) fields {
 		if string(value) == "null" {
 			delete(f, name)
 		}
+	}
+	if req.random {
+		delete(f, "top_p")
+		delete(f, "top_k")
+		f["temperature"] = 1
 	}
 	return f
 }

@@ -30,6 +30,7 @@ type exchange struct {
 	// amend, if set, rewrites the body that go-openai made.
 	amend func(body []byte) ([]byte, error)
 
+	request  []byte
 	response *http.Response // nil unless a whole one arrived
 	body     []byte
 }
@@ -83,13 +84,13 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 
 // A transport is the openai.HTTPDoer that carries exchanges to one address.
 type transport struct {
-	query string
-	auth  http.Header
+	query  string
+	header http.Header
 }
 
 func newAPI(s *Service) *openai.Client {
 	config := openai.DefaultConfig("")
-	config.BaseURL, config.HTTPClient = s.address.String(), transport{s.address.query, s.credentials(OpenAI)}
+	config.BaseURL, config.HTTPClient = s.address.String(), transport{s.address.query, askForNoCache(s.credentials(OpenAI))}
 	return openai.NewClientWithConfig(config)
 }
 
@@ -127,7 +128,8 @@ func (t transport) prepare(req *http.Request, x *exchange) error {
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	req.URL.RawQuery = t.query
-	maps.Copy(req.Header, t.auth)
+	maps.Copy(req.Header, t.header)
+	x.request = body
 	return nil
 }
 

@@ -16,8 +16,8 @@ import (
 )
 
 // A Server serves a Behaviour at any path that ends in /chat/completions,
-// /responses, /messages, :generateContent or :streamGenerateContent. Set its
-// fields before the first call.
+// /responses, /messages, /interactions, :generateContent or
+// :streamGenerateContent. Set its fields before the first call.
 type Server struct {
 	Behaviour Behaviour
 	// Latency delays every answer.
@@ -62,6 +62,8 @@ func protocolAt(path string) protocol {
 		return responses{}
 	case strings.HasSuffix(path, "/messages"):
 		return messages{}
+	case strings.HasSuffix(path, "/interactions"):
+		return interactions{}
 	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
 		return gemini{path}
 	}

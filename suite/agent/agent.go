@@ -42,8 +42,10 @@ type Scenario struct {
 // A Play is what an agent did with a scenario.
 type Play struct {
 	// Turns are the messages that followed the input.
-	Turns      []llm.Message
-	Usage      llm.Usage
+	Turns []llm.Message
+	Usage llm.Usage
+	// Receipts are those of the model's answers.
+	Receipts   []llm.Receipt
 	EndedEarly bool
 	// Failure says which limit the agent ran into, if any.
 	Failure string
@@ -123,6 +125,7 @@ func (p *player) callModel(ctx context.Context) (llm.Message, error) {
 	if err != nil {
 		return llm.Message{}, err
 	}
+	p.play.Receipts = append(p.play.Receipts, reply.Receipt)
 	m := reply.Message
 	m.Role, m.Calls = llm.Assistant, p.withIDs(m.Calls)
 	p.add(m)

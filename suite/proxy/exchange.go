@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
 )
 
@@ -18,8 +19,10 @@ type exchange struct {
 	// protocol is nil for what is no call of a model, such as a count of tokens.
 	protocol       protocol
 	request, reply []byte
-	status         int
-	err            error
+	// header is the reply's, in which a gateway reports a cache hit.
+	header http.Header
+	status int
+	err    error
 	// drained reports that the service ended the body, and abandoned that the
 	// agent hung up first, which it may do on a whole reply too.
 	drained, abandoned bool
@@ -42,13 +45,26 @@ func protocolAt(method, path string) protocol {
 		return chat{}
 	case strings.HasSuffix(path, "/responses"):
 		return responses{}
-	case strings.HasSuffix(path, "/messages"):
+	case strings.HasSuffix(path, "/messages"), strings.HasSuffix(path, ":rawPredict"), strings.HasSuffix(path, ":streamRawPredict"):
 		return messages{}
+	case strings.HasSuffix(path, "/interactions"):
+		return interactions{}
 	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
 		return gemini{}
+	case slices.ContainsFunc(unknownPaths, func(end string) bool { return strings.HasSuffix(path, end) }):
+		return unknown{}
 	}
 	return nil
 }
+
+// unknownPaths end the model calls that have no reader: OpenAI's older completions, and Ollama's, Cohere's and Bedrock's own.
+var unknownPaths = []string{"/completions", "/api/chat", "/api/generate", "/v2/chat", "/converse", "/converse-stream", "/invoke-with-response-stream"}
+
+// unknown is a protocol that cannot be read. Its calls count all the same.
+type unknown struct{}
+
+func (unknown) readRequest(_ gjson.Result, c *modelCall) { c.unread = true }
+func (unknown) readReply(gjson.Result, *modelCall)       {}
 
 // A modelCall is an exchange, understood.
 type modelCall struct {
@@ -62,10 +78,14 @@ type modelCall struct {
 	usage llm.Usage
 	// whole reports that the service said that the reply had ended.
 	whole bool
+	// unread reports that the service answered, but what the model said is not known.
+	unread bool
 	// withheld reports that a content filter ended it.
 	withheld bool
 	// apiError is an error that the service stated.
 	apiError gjson.Result
+	// origin has what the reply says of its id and date.
+	origin llm.Receipt
 }
 
 // A turn is a message of a request.
@@ -89,8 +109,11 @@ func (x *exchange) read() *modelCall {
 			c.apiError = apiError
 		} else if x.status/100 == 2 {
 			x.protocol.readReply(event, c)
+			c.origin.Read(event)
 		}
 	}
+	c.unread = c.unread && x.status/100 == 2 && x.err == nil && !c.apiError.Exists()
+	c.whole = c.whole || c.unread
 	return c
 }
 
@@ -159,6 +182,19 @@ func (c *modelCall) message() llm.Message {
 		m.Calls = append(m.Calls, llm.Call{ID: call.id, Name: call.name, Args: cmp.Or(call.args.String(), "{}")})
 	}
 	return m
+}
+
+// receipt is that of a call that was answered.
+func (c *modelCall) receipt() llm.Receipt {
+	request := gjson.ParseBytes(c.request)
+	m := c.message()
+	if c.unread {
+		m.Content = string(c.reply)
+	}
+	r := llm.NewReceipt(c.upstream.Source(clip.Line(request.Get("model").Str, 80)), c.request, c.header, m)
+	r.ID, r.Created, r.Hit = c.origin.ID, c.origin.Created, cmp.Or(r.Hit, c.origin.Hit)
+	r.Sent, r.Done, r.Seed = c.began, c.end, llm.Seed(request)
+	return r
 }
 
 // count takes the token counts that an event gives. Streams repeat them as they grow.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/tidwall/gjson"
 )
 
 // fault says how the service failed a call, or is nil if it did not. Only the
@@ -24,6 +26,8 @@ func (c *modelCall) fault(side bool) error {
 		return nil
 	case c.status == 0:
 		return u.Failure(fmt.Sprint(c.err))
+	case c.drained && (gjson.ValidBytes(c.reply) || len(events(string(c.reply))) == 0):
+		return u.Failure("the reply cannot be read: " + clip.Line(u.Redact(string(c.reply)), 200))
 	default:
 		return u.Failure("the reply was cut short")
 	}

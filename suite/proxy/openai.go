@@ -102,6 +102,7 @@ func readResponse(response gjson.Result, c *modelCall) {
 	u := response.Get("usage")
 	c.count(u.Get("input_tokens").Int(), u.Get("input_tokens_details.cached_tokens").Int(), u.Get("output_tokens").Int())
 	c.whole = first(response, "output", "id").Exists() && response.Get("status").Str != "failed"
+	c.unread = inBackground(response)
 	c.withheld = response.Get("incomplete_details.reason").Str == "content_filter"
 	if apiError := first(response, "error"); apiError.Exists() {
 		c.apiError = apiError
@@ -122,4 +123,10 @@ func readItem(item gjson.Result, c *modelCall) {
 		args = `{"input":` + input.Raw + `}`
 	}
 	c.addCall(0, first(item, "call_id", "id").Str, cmp.Or(item.Get("name").Str, kind), args)
+}
+
+// inBackground reports that a reply only acknowledges the call. The agent fetches the answer later.
+func inBackground(reply gjson.Result) bool {
+	status := reply.Get("status").Str
+	return status == "queued" || status == "in_progress"
 }
