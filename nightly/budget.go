@@ -16,6 +16,8 @@ type budget struct {
 	// limit has Trials and Attempts set.
 	limit optimizer.Budget
 	cost  optimizer.Cost
+	// uncounted reports trials whose tokens are not in cost.
+	uncounted bool
 	// since is when the night would have started, had it never been stopped.
 	since time.Time
 }
@@ -28,7 +30,7 @@ func (b *budget) pay(c optimizer.Cost) {
 }
 
 func (b *budget) spent() review.Cost {
-	return review.Cost{Cost: b.cost, Seconds: time.Since(b.since).Seconds()}
+	return review.Cost{Cost: b.cost, Seconds: time.Since(b.since).Seconds(), Uncounted: b.uncounted}
 }
 
 // share returns a share of what is left as the budget of one run, or else names
@@ -77,6 +79,7 @@ func (n *night) run(doing string, share float64, step project.Step) (project.Res
 	}
 	result, err := step(project.RunOptions{Doing: doing, Budget: &limit, Journal: j})
 	n.budget.pay(result.Run.Cost)
+	n.budget.uncounted = n.budget.uncounted || result.Run.Cost.Trials > 0 && result.Report.Cost.Uncounted
 	// A suite that fails to show that it reads the candidate may do so by chance,
 	// so the night has no answer. An agent's set-up is a mistake in the config.
 	if errors.Is(err, project.ErrNotReady) && !errors.Is(err, external.ErrSetup) {

@@ -8,7 +8,6 @@ package nightly
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
+	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/project/publish"
 	"github.com/promptopt/promptopt/review"
@@ -68,36 +68,35 @@ func publisherOf(ctx context.Context, p *project.Project) (_ *publish.Publisher,
 }
 
 // Run does a night, or the rest of one that was stopped. The report is valid
-// beside an error. When ctx ends, the night is left for the next call.
+// beside an error, and is stored unless the night could not start. When ctx
+// ends, the night is left for the next call.
 func Run(ctx context.Context, p *project.Project) (review.NightReport, error) {
-	publisher, notes, err := publisherOf(ctx, p)
-	if err != nil {
-		return review.NightReport{}, err
-	}
-	release, err := p.Store.Lock("the night")
-	if err != nil {
-		return review.NightReport{}, err
-	}
-	defer release()
-	n := &night{own: p, publisher: publisher, budget: budget{since: time.Now()}}
+	n := &night{own: p, budget: budget{since: time.Now()}}
 	n.report.Started = n.budget.since
-	err = n.proceed(ctx)
-	n.report.N, n.report.Cost = n.record.N, n.budget.spent()
-	n.report.Cost.Uncounted = slices.ContainsFunc(n.report.Fixes, func(r review.Run) bool { return r.Cost.Uncounted })
-	if ctx.Err() != nil {
-		n.report.Summary = "interrupted"
-		return n.report, context.Cause(ctx)
+	var notes []string
+	release, err := p.Store.Lock("the night")
+	if err == nil {
+		defer release()
+		n.publisher, notes, err = publisherOf(ctx, p)
 	}
-	if err != nil {
+	if err == nil {
+		err = n.proceed(ctx)
+	}
+	n.report.N, n.report.Cost = n.record.N, n.budget.spent()
+	switch {
+	case ctx.Err() != nil:
+		n.report.Ending, n.report.Summary = optimizer.Stopped, "interrupted"
+		return n.report, context.Cause(ctx)
+	case n.record.N == 0:
+		n.report.Ending = review.NotStarted
+		n.report.AddProblem(p.Redactor().String(err.Error()))
+		return n.report, err
+	case err != nil:
 		n.problem("The night stopped: %v", err)
 	}
-	n.report.Summary = n.report.Headline()
-	err = cmp.Or(err, n.end())
-	n.report.Notes = append(n.report.Notes, notes...)
-	if n.record.N > 0 {
-		n.report.Notes = append(n.report.Notes, p.Prune()...)
-	}
-	return n.report, err
+	n.report.Notes = slices.Concat(n.report.Notes, notes, p.Prune())
+	n.report.Ending, n.report.Summary = review.Ended, n.report.Headline()
+	return n.report, cmp.Or(err, review.SaveNight(p.Store, &n.report))
 }
 
 func (n *night) proceed(ctx context.Context) (err error) {
@@ -119,10 +118,12 @@ func (n *night) proceed(ctx context.Context) (err error) {
 	if newest {
 		n.findStack(ctx, checkout)
 	}
+	n.doing("running the suite")
 	err = n.measure(ctx)
 	if err := cmp.Or(n.assess(), err); err != nil {
 		return err
 	}
+	n.doing("fixing what needs it")
 	if err = n.restack(ctx, checkout); err == nil {
 		err = n.fixAll(ctx)
 	}
@@ -174,25 +175,13 @@ func (n *night) checkout(ctx context.Context) (c *git.Checkout, newest bool) {
 		return c, true
 	}
 	instead := "the work tree"
-	if last, _ := lastReport(n.own.Store); last.Commit != "" {
+	if last, _ := review.LastNight(n.own.Store); last.Commit != "" {
 		if c, _ = n.publisher.Repo.Checkout(ctx, last.Commit); c != nil {
 			instead = "the last night's commit"
 		}
 	}
 	n.problem("The base branch could not be had, so %s was run and nothing was pushed: %v", instead, err)
 	return c, false
-}
-
-// lastReport returns that of the last night which came to an end, or a zero one.
-func lastReport(s *store.Store) (report review.NightReport, err error) {
-	nights, err := s.Nights(0)
-	for _, stored := range nights {
-		if len(stored.Summary) > 0 {
-			err = json.Unmarshal(stored.Summary, &report)
-			break
-		}
-	}
-	return report, err
 }
 
 // begin takes up a stopped night with what it has spent, or else starts one.
@@ -212,32 +201,41 @@ func (n *night) begin() (err error) {
 		if err != nil {
 			return err
 		}
+		told, err := review.LoadRun(n.own.Store, id)
+		if err != nil {
+			return err
+		}
 		n.budget.pay(r.Cost)
+		n.budget.uncounted = n.budget.uncounted || told.Cost.Uncounted
 		n.budget.since = n.budget.since.Add(-r.Updated.Sub(r.Started))
 	}
-	return nil
-}
-
-// unfinished returns the night that is to go on, or a zero one.
-func unfinished(s *store.Store, now time.Time) (store.Night, error) {
-	last, err := s.Nights(1)
-	if len(last) == 0 || len(last[0].Summary) > 0 || now.Sub(last[0].Started) > resumable {
-		return store.Night{}, err
-	}
-	return last[0], nil
-}
-
-// end stores the summary, without what its runs and the series already hold.
-func (n *night) end() (err error) {
-	if n.record.N == 0 {
-		return nil
-	}
-	short := n.report
-	short.Evals, short.Fixes = short.Notable(), nil
-	if n.record.Summary, err = json.Marshal(short); err != nil {
-		return err
-	}
 	return n.own.Store.PutNight(&n.record)
+}
+
+// unfinished returns the night that is to go on, or a zero one. Those that could
+// not start since are not in its way.
+func unfinished(s *store.Store, now time.Time) (store.Night, error) {
+	nights, err := s.Nights(0)
+	for _, stored := range nights {
+		if now.Sub(stored.Started) > resumable {
+			break
+		}
+		if len(stored.Summary) == 0 {
+			return stored, nil
+		}
+		if report, err := review.ReadNight(stored); err != nil || report.Ending != review.NotStarted {
+			return store.Night{}, err
+		}
+	}
+	return store.Night{}, err
+}
+
+// doing stores the report so far, for the pages. A store that cannot take it
+// fails the next run too, which is where that is told.
+func (n *night) doing(what string) {
+	n.report.Summary = what
+	n.record.Draft, _ = n.report.Stored()
+	_ = n.own.Store.PutNight(&n.record)
 }
 
 func (n *night) note(format string, args ...any) {

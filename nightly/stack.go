@@ -1,11 +1,13 @@
 package nightly
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
@@ -20,7 +22,7 @@ import (
 // findStack learns what people did with earlier requests, and what still waits.
 // Without that a declined edit could come back, so a failure rules publishing out.
 func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
-	changed, err := n.publisher.Sync(ctx)
+	_, err := n.publisher.Sync(ctx)
 	if err == nil {
 		n.stack, err = n.publisher.Stack(ctx, checkout, n.base.Source(), n.gate())
 	}
@@ -34,16 +36,25 @@ func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
 		n.problem("The pull requests could not be read, so nothing was pushed: %v", err)
 		return
 	}
-	for _, r := range changed {
-		if r.State == store.RequestMerged || r.State == store.RequestClosed {
-			n.note("The pull request from %s was %s.", r.Branch, r.State)
-		}
-	}
+	n.noteEnded()
 	switch {
 	case n.publisher.Remote == "":
 		n.note("The repository has no remote, so the local branch %s was run, and no pull request could be opened.", n.publisher.Into)
 	case n.publisher.Forge == nil:
 		n.note("No forge is set up for %s, so no pull request could be opened; see pr.forge.", n.publisher.Remote)
+	}
+}
+
+// noteEnded tells of the requests that people have ended since a night last
+// looked, whichever command heard of it first.
+func (n *night) noteEnded() {
+	last, _ := review.LastNight(n.own.Store) // both have just been read, and only notes depend on them
+	requests, _ := n.own.Store.Requests()
+	n.report.RequestsRead = time.Now()
+	for _, r := range slices.Backward(requests) {
+		if (r.State == store.RequestMerged || r.State == store.RequestClosed) && r.Ended.After(cmp.Or(last.RequestsRead, last.Started)) {
+			n.note("The pull request from %s was %s.", r.Branch, review.RequestState(r))
+		}
 	}
 }
 
@@ -118,6 +129,7 @@ func (n *night) publish(ctx context.Context, stopped error) {
 	if n.stack == nil || ctx.Err() != nil {
 		return
 	}
+	n.doing("publishing")
 	r, err := n.publisher.Publish(ctx, n.stack, n.gate())
 	for _, note := range r.Notes {
 		n.note("%s", note)

@@ -1,6 +1,7 @@
 package nightly
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -46,6 +47,9 @@ func (s *status) remember(n review.NightReport, ended time.Time) {
 	if s.LastEnded, s.LastResult = ended, "ok"; len(n.Problems) > 0 {
 		s.LastResult = "problems"
 	}
+	if n.Ending == review.NotStarted {
+		s.LastResult = "failed"
+	}
 	if len(n.Conditions) > 0 {
 		s.conditions = n.Conditions
 	}
@@ -53,11 +57,18 @@ func (s *status) remember(n review.NightReport, ended time.Time) {
 
 // recall starts the status from the last stored night, so that a restart sets off no alert.
 func (d *Daemon) recall() error {
-	n, err := lastReport(d.Store)
-	if n.N > 0 {
-		d.update(func(s *status) { s.remember(n, n.Started.Add(time.Duration(n.Cost.Seconds*float64(time.Second)))) })
+	ran, ranErr := review.LastNight(d.Store)
+	newest, err := review.LoadNights(d.Store, 0, 1)
+	nights := []review.NightReport{ran}
+	if len(newest) > 0 && newest[0].Ending == review.NotStarted {
+		nights = append(nights, newest[0].NightReport)
 	}
-	return err
+	for _, n := range nights {
+		if n.N > 0 {
+			d.update(func(s *status) { s.remember(n, n.Started.Add(time.Duration(n.Cost.Seconds*float64(time.Second)))) })
+		}
+	}
+	return cmp.Or(ranErr, err)
 }
 
 func (d *Daemon) update(change func(*status)) {

@@ -22,7 +22,7 @@ import (
 func Tell(ctx context.Context, n *review.NightReport) {
 	if address := os.Getenv(configs.WebhookEnv); address != "" && ctx.Err() == nil {
 		if err := Announce(ctx, address, *n); err != nil {
-			n.Problems = append(n.Problems, "The webhook was not told: "+err.Error())
+			n.AddProblem("The webhook was not told: " + err.Error())
 		}
 	}
 }

@@ -9,12 +9,22 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 )
 
-// A NightReport is the summary of one unattended night. The store keeps it as
-// JSON, so a key is never renamed or given another type.
+// The endings of a night. One without an end is Running or optimizer.Stopped.
+const (
+	// Ended is that of a night that came to its end, whatever its runs found.
+	Ended      optimizer.Ending = "ended"
+	NotStarted optimizer.Ending = "not-started"
+)
+
+// A NightReport is all that is told of one unattended night, in the terminal, as
+// JSON and on the pages. The store keeps it as JSON, so a key is never renamed
+// or given another type.
 type NightReport struct {
-	N       int       `json:"n"`
-	Started time.Time `json:"started"`
-	Summary string    `json:"summary"`
+	N       int              `json:"n"`
+	Started time.Time        `json:"started"`
+	Ending  optimizer.Ending `json:"ending"`
+	// Summary is its Headline or, before its end, what it is doing.
+	Summary string `json:"summary"`
 	// Commit is that of the base branch, and is empty if the work tree was run.
 	Commit string `json:"commit,omitempty"`
 	Base   string `json:"base,omitempty"`
@@ -25,7 +35,9 @@ type NightReport struct {
 	// Fixes are the searches that it made or took up, in order.
 	Fixes   []Run         `json:"fixes,omitempty"`
 	Request *NightRequest `json:"request,omitempty"`
-	Cost    Cost          `json:"cost"`
+	// RequestsRead is when it learnt what people had done with earlier requests.
+	RequestsRead time.Time `json:"requests_read,omitzero"`
+	Cost         Cost      `json:"cost"`
 	// Problems are what it should have done and could not. Notes are the rest.
 	Problems []string `json:"problems,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
@@ -72,6 +84,9 @@ func (n NightReport) Fixed() []Run {
 
 // Headline sums a night up in one line.
 func (n NightReport) Headline() string {
+	if n.Ending == NotStarted {
+		return "could not start"
+	}
 	var states []string
 	for _, c := range Conditions() {
 		if count := n.Conditions[c]; count > 0 {
@@ -91,13 +106,20 @@ func (n NightReport) Headline() string {
 	return strings.Join(parts, "; ")
 }
 
+// AddProblem is for a night that has its summary.
+func (n *NightReport) AddProblem(text string) {
+	n.Problems = append(n.Problems, text)
+	n.Summary = n.Headline()
+}
+
 // Fall says when and with what an eval fell below its best, if it has.
 func (e NightEval) Fall() string {
 	if e.Best.IsZero() {
 		return ""
 	}
 	fall := "its best was " + e.Best.Percent()
-	if last := e.Shifts[len(e.Shifts)-1]; last.Fell() {
+	if n := len(e.Shifts); n > 0 && e.Shifts[n-1].Fell() {
+		last := e.Shifts[n-1]
 		fall += fmt.Sprintf("; fell on %s (%s)", last.At.Format(time.DateOnly), last.Cause())
 	}
 	return fall

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
@@ -16,6 +17,10 @@ type Night struct {
 	Runs []string `json:"runs,omitempty"`
 	// Summary is its report, and is empty until it has come to an end.
 	Summary json.RawMessage `json:"summary,omitempty"`
+	// Draft is its report so far, until then.
+	Draft json.RawMessage `json:"draft,omitempty"`
+	// Alive reports that it has no summary yet and its process is still there.
+	Alive bool `json:"-"`
 }
 
 const nights table[nightRecord] = "nights"
@@ -25,28 +30,54 @@ type nightRecord struct {
 	Started time.Time       `json:"started"`
 	Runs    []string        `json:"runs,omitempty"`
 	Summary json.RawMessage `json:"summary,omitempty"`
+	Draft   json.RawMessage `json:"draft,omitempty"`
 }
 
-// PutNight stores a night, and numbers it if it is new.
+// lifeName stands for a night among the runs that are alive.
+func (r nightRecord) lifeName() string { return fmt.Sprint("night ", r.N) }
+
+// PutNight stores a night, and numbers it if it is new. From then until it is
+// stored with a summary, it counts as alive.
 func (s *Store) PutNight(n *Night) error {
-	record := nightRecord(*n)
-	err := s.update(func(t tx) {
-		if record.N == 0 {
-			record.N = numberAt(t.next(bucket(nights)))
-		}
-		nights.put(t, key{}.number(record.N), record)
-	})
-	if err == nil {
-		n.N = record.N
+	if err := s.makeDir(); err != nil {
+		return err
 	}
-	return err
+	record := nightRecord{n.N, n.Started, n.Runs, n.Summary, n.Draft}
+	return s.locked(func() error {
+		err := s.write(func(t tx) {
+			if record.N == 0 {
+				record.N = numberAt(t.next(bucket(nights)))
+			}
+			nights.put(t, key{}.number(record.N), record)
+		})
+		if err == nil {
+			n.N = record.N
+			s.setAlive(record.lifeName(), len(record.Summary) == 0)
+		}
+		return err
+	})
+}
+
+// Night returns the night with a number.
+func (s *Store) Night(n int) (Night, error) {
+	return query(s, func(t tx) Night {
+		r, ok := nights.get(t, key{}.number(n))
+		if !ok {
+			check(fmt.Errorf("night %d is %w", n, ErrNotFound))
+		}
+		return s.night(r)
+	})
 }
 
 // Nights lists the nights, newest first.
 func (s *Store) Nights(limit int) ([]Night, error) {
 	return query(s, func(t tx) []Night {
-		return collect(nights.newest(t), limit, func(_ []byte, r nightRecord) Night { return Night(r) })
+		return collect(nights.newest(t), limit, func(_ []byte, r nightRecord) Night { return s.night(r) })
 	})
+}
+
+func (s *Store) night(r nightRecord) Night {
+	return Night{r.N, r.Started, r.Runs, r.Summary, r.Draft, len(r.Summary) == 0 && s.alive(r.lifeName())}
 }
 
 // A Watch is how far the daemon has got: every start of Schedule up to Until is dealt with.

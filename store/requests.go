@@ -54,6 +54,11 @@ type Request struct {
 	Created  time.Time `json:"created"`
 	// Updated is the forge's time of the last change that was read.
 	Updated time.Time `json:"updated,omitzero"`
+	// Checked is when State was last found to hold, and Ended when it was first found to be a final one.
+	Checked time.Time `json:"checked,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Landed is the base branch's prompt, as it was first read after the merge.
+	Landed string `json:"landed,omitempty"`
 }
 
 // A Push is a branch's tip, and the fixes that lead to it.
@@ -90,6 +95,13 @@ type Comment struct {
 
 // Live reports that the request still waits for a person.
 func (r Request) Live() bool { return r.State == RequestBranch || r.State == RequestOpen }
+
+// Beside reports a merge that met another change to the prompt, so that the base
+// branch holds a text which the request's evidence is not about.
+func (r Request) Beside() bool {
+	return r.State == RequestMerged && r.Landed != "" && len(r.Fixes) > 0 &&
+		r.Landed != r.Fixes[0].Base && r.Landed != r.Fixes[len(r.Fixes)-1].Version
+}
 
 // requests is keyed by branch.
 const requests table[Request] = "requests"

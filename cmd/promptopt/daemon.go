@@ -56,7 +56,9 @@ func (a *app) daemon(ctx context.Context, p *project.Project, atOnce bool) error
 			}
 			return nightly.Schedule{Name: cfg.Daemon.Schedule + " " + cfg.Daemon.TimeZone, Next: cfg.Daemon.Next}, nil
 		},
-		Night: func(ctx context.Context) (review.NightReport, error) { return a.night(ctx, options) },
+		Night: func(ctx context.Context) (review.NightReport, error) {
+			return a.night(ctx, options, func(*review.NightReport) {})
+		},
 	}
 	release, err := d.Start()
 	if err != nil {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,11 +44,14 @@ func (a *app) nightly(ctx context.Context, markdown string) error {
 	if err := write(review.NightReport{Summary: "stopped before its end"}); err != nil {
 		return badinput.Mark(err)
 	}
-	n, err := a.night(ctx, a.options())
-	if writeErr := write(n); n.N == 0 || ctx.Err() != nil {
+	var writeErr error
+	n, err := a.night(ctx, a.options(), func(n *review.NightReport) {
+		if writeErr = write(*n); writeErr != nil {
+			n.AddProblem(writeErr.Error())
+		}
+	})
+	if n.Ending != review.Ended || ctx.Err() != nil {
 		return errors.Join(err, writeErr, ctx.Err())
-	} else if writeErr != nil {
-		n.Problems = append(n.Problems, writeErr.Error())
 	}
 	if err := a.print(n, func() { a.out.Night(n) }); err != nil {
 		return err
@@ -57,15 +62,16 @@ func (a *app) nightly(ctx context.Context, markdown string) error {
 	return statusError(statusOf(optimizer.Measured, err))
 }
 
-// night opens the project anew, does one night in it, and tells the webhook.
-func (a *app) night(ctx context.Context, o project.Options) (n review.NightReport, err error) {
+// night opens the project anew, does one night in it, tells the webhook, and
+// calls deliver. The report is stored last, with all that went wrong on the way.
+func (a *app) night(ctx context.Context, o project.Options, deliver func(*review.NightReport)) (review.NightReport, error) {
+	n := review.NightReport{Started: time.Now(), Ending: review.NotStarted}
 	p, err := a.open(ctx, o)
 	if err == nil {
 		defer p.Close()
 		n, err = nightly.Run(ctx, p)
-	}
-	if n.Summary == "" && err != nil {
-		n.Summary, n.Problems = "could not start", []string{a.redact(err.Error())}
+	} else {
+		n.AddProblem(a.redact(err.Error()))
 	}
 	if n.Request == nil {
 		for _, r := range n.Fixed() {
@@ -73,5 +79,10 @@ func (a *app) night(ctx context.Context, o project.Options) (n review.NightRepor
 		}
 	}
 	nightly.Tell(ctx, &n)
+	deliver(&n)
+	// Where there is no store to be had, err says so already.
+	if s, openErr := project.OpenStore(o.Dir); openErr == nil && n.Ending != optimizer.Stopped {
+		err = cmp.Or(err, review.SaveNight(s, &n))
+	}
 	return n, err
 }

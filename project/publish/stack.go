@@ -73,6 +73,9 @@ func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *promp
 	if s.Separates, err = p.separateRequests(); err != nil {
 		return nil, err
 	}
+	if err := p.noteLanding(v); err != nil {
+		return nil, err
+	}
 	if err := p.warnOthers(ctx, base, v, g); err != nil {
 		return nil, err
 	}
@@ -92,7 +95,7 @@ func (p *Publisher) Stack(ctx context.Context, base *git.Checkout, source *promp
 		r.Push, r.Intent = *r.Intent, nil
 	}
 	if err := p.settle(&r, p.stateInGit(ctx, r, tip, base.Head, v)); err != nil || !r.Live() {
-		return s, err
+		return s, cmp.Or(err, p.noteLanding(v))
 	}
 	s.Request, s.pinned = r, !slices.Contains(r.Own, tip)
 	if err := s.load(g); err != nil {
@@ -139,7 +142,7 @@ func (p *Publisher) stateInGit(ctx context.Context, r store.Request, tip, baseCo
 		return r.State
 	case len(r.Fixes) == 0:
 		return store.RequestWithdrawn
-	case base.ID == top(r) || p.Repo.Contains(ctx, baseCommit, r.Commit):
+	case base.ID == top(r) || holdsEdits(base, r) || p.Repo.Contains(ctx, baseCommit, r.Commit):
 		return store.RequestMerged
 	case tip != "":
 		return r.State

@@ -51,8 +51,7 @@ func (p *Publisher) sync(ctx context.Context) (changed []store.Request, err erro
 		if f, ok := seen[r.Branch]; ok {
 			err = p.follow(ctx, &r, f)
 		} else if was == store.RequestOpen {
-			r.State = store.RequestWithdrawn // the forge no longer has it
-			err = p.Store.PutRequest(r)
+			err = p.settle(&r, store.RequestWithdrawn) // the forge no longer has it
 		}
 		if err != nil {
 			return changed, err
@@ -144,8 +143,44 @@ func (p *Publisher) settle(r *store.Request, state store.RequestState) error {
 			return err
 		}
 	}
-	r.State = state
+	was := *r
+	if r.State, r.Checked = state, time.Now(); r.Live() {
+		r.Ended = time.Time{}
+	} else if was.Live() {
+		r.Ended = r.Checked
+	}
 	return p.Store.PutRequest(*r)
+}
+
+// noteLanding records what the base branch's prompt is, on each request that has
+// been merged since it was last read.
+func (p *Publisher) noteLanding(base prompts.Version) error {
+	all, err := p.Store.Requests()
+	for _, r := range all {
+		if err == nil && r.State == store.RequestMerged && r.Into == p.Into && !r.Ended.IsZero() && r.Landed == "" {
+			r.Landed = base.ID
+			err = p.Store.PutRequest(r)
+		}
+	}
+	return err
+}
+
+// holdsEdits reports that a prompt has come to hold all that a request writes,
+// as after a squash or a rebase. A removal proves nothing, since any rewording
+// of that text looks the same.
+func holdsEdits(base prompts.Version, r store.Request) bool {
+	written := 0
+	for _, f := range r.Fixes {
+		for _, e := range f.Edits {
+			if !strings.Contains(base.Text(), e.Replace) || !strings.Contains(e.Replace, e.Find) && strings.Contains(base.Text(), e.Find) {
+				return false
+			}
+			if !strings.Contains(e.Find, e.Replace) {
+				written++
+			}
+		}
+	}
+	return written > 0 && base.ID != r.Fixes[0].Base
 }
 
 // top is the version that a request's commits end in, or "".

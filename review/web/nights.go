@@ -3,13 +3,14 @@ package web
 import (
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/review"
 )
 
 type nightsPage struct {
-	Nights []review.NightSpend
+	Nights []review.Night
 	Spend  spend
 	Pager  *pager
 }
@@ -18,10 +19,20 @@ const nightsPerPage = 30
 
 func (p Project) nights(r *http.Request) (page, error) {
 	d := nightsPage{Pager: pagerOf(r, nightsPerPage)}
-	nights, err := review.LoadSpend(p.Store, d.Pager.skip, d.Pager.size+1)
+	nights, err := review.LoadNights(p.Store, d.Pager.skip, d.Pager.size+1)
 	d.Nights = fill(d.Pager, nights)
 	d.Spend = spendOf(d.Nights)
-	return page{template: "nights", Section: "runs", Title: "Nights", Live: d.Pager.skip == 0, Data: d}, err
+	return page{template: "nights", Section: "nights", Title: "Nights", Live: d.Pager.skip == 0, Data: d}, err
+}
+
+func (p Project) night(r *http.Request) (page, error) {
+	number, err := strconv.ParseUint(r.PathValue("n"), 10, 31)
+	if err != nil {
+		return page{}, errNoPage
+	}
+	n, err := review.LoadNight(p.Store, int(number))
+	live := n.Ending == review.Running || n.RequestNow.Live()
+	return page{template: "night", Section: "nights", Title: "Night " + strconv.Itoa(n.N), Live: live, Data: n}, err
 }
 
 // spend is a bar chart of what nights cost, oldest first.
@@ -33,12 +44,12 @@ type spend struct {
 }
 
 type bar struct {
-	Night                    review.NightSpend
+	Night                    review.Night
 	Left, Top, Width, Height place
 }
 
 // spendOf measures in the most telling unit that is known: dollars, tokens or trials.
-func spendOf(nights []review.NightSpend) spend {
+func spendOf(nights []review.Night) spend {
 	s := spend{Total: review.Spent(nights)}
 	measure := func(c review.Cost) (float64, string) {
 		switch {

@@ -34,6 +34,7 @@ func parse(links bool) *template.Template {
 		"line": review.Line, "visible": review.Visible, "prose": prose,
 		"count": words.Plural, "number": number, "percent": review.Percent, "duration": review.Duration,
 		"marked": review.MarkWords, "turns": review.Turns, "tally": review.TallyOf,
+		"requestState": review.RequestState, "fewer": func(a, b int) int { return min(a, b) },
 		"badge": badgeOf, "when": when, "day": day, "size": size,
 		"interval": interval, "comparison": comparison, "sparkline": sparkline,
 	})
@@ -70,11 +71,11 @@ type badge struct{ Word, Sign, Tone string }
 func badgeOf(state any) badge {
 	word := cmp.Or(strings.ReplaceAll(fmt.Sprint(state), "-", " "), "not settled")
 	switch word {
-	case "steady", "pass", "green", "held", "fixed", "already green", "accepted", "applied", "merged":
+	case "steady", "pass", "green", "held", "fixed", "already green", "accepted", "applied", "merged", "merged beside another change", "ended":
 		return badge{word, "✓", "good"}
 	case "improved":
 		return badge{word, "↑", "good"}
-	case "red", "fail", "not fixed", "regressed", "rejected", "refused", "failed":
+	case "red", "fail", "not fixed", "regressed", "rejected", "refused", "failed", "not started":
 		return badge{word, "✕", "bad"}
 	case "fell":
 		return badge{word, "↓", "bad"}

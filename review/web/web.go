@@ -23,6 +23,8 @@ type Project struct {
 	Store *store.Store
 	// Green is the pass rate below which an eval is red.
 	Green float64
+	// Unreadable says which of the project's files cannot be read for the moment, and why.
+	Unreadable []string
 	// Removed, if set, picks the evals that the project no longer has.
 	Removed func(review.Standing) bool
 }
@@ -36,29 +38,34 @@ type page struct {
 	// Section is the tab of the header that it belongs to.
 	Section, Title, Project string
 	// Live makes the browser keep the page up to date.
-	Live bool
-	Data any
+	Live       bool
+	Unreadable []string
+	Data       any
 }
 
-// Handler serves the pages, and must be mounted at the root. It admits anyone:
-// pass it to [Server.Serve].
-func (p Project) Handler() http.Handler {
+// Handler serves the pages of a project that does not change.
+func (p Project) Handler() http.Handler { return Handler(func() Project { return p }) }
+
+// Handler serves the pages of the project as current gives it for each one. It
+// must be mounted at the root, and admits anyone: pass it to [Server.Serve].
+func Handler(current func() Project) http.Handler {
 	mux := http.NewServeMux()
-	for pattern, load := range map[string]func(*http.Request) (page, error){
-		"/{$}":           p.suite,
-		"/eval":          p.eval, // ids are any text, which a path would not keep
-		"/trials/{id}":   p.trial,
-		"/proposals":     p.proposals,
-		"/versions/{id}": p.version,
-		"/lineage":       p.lineage,
-		"/compare":       p.compare,
-		"/prompt":        p.prompt,
-		"/runs":          p.runs,
-		"/nights":        p.nights,
-		"/runs/{id}":     p.run,
-		"/":              func(*http.Request) (page, error) { return page{}, errNoPage },
+	for pattern, load := range map[string]func(Project, *http.Request) (page, error){
+		"/{$}":           Project.suite,
+		"/eval":          Project.eval, // ids are any text, which a path would not keep
+		"/trials/{id}":   Project.trial,
+		"/proposals":     Project.proposals,
+		"/versions/{id}": Project.version,
+		"/lineage":       Project.lineage,
+		"/compare":       Project.compare,
+		"/prompt":        Project.prompt,
+		"/runs":          Project.runs,
+		"/nights":        Project.nights,
+		"/nights/{n}":    Project.night,
+		"/runs/{id}":     Project.run,
+		"/":              func(Project, *http.Request) (page, error) { return page{}, errNoPage },
 	} {
-		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) { p.respond(w, r, load) })
+		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) { current().respond(w, r, load) })
 	}
 	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -72,16 +79,16 @@ func (p Project) Handler() http.Handler {
 
 var errNoPage = errors.New("there is no page at this address")
 
-func (p Project) respond(w http.ResponseWriter, r *http.Request, load func(*http.Request) (page, error)) {
+func (p Project) respond(w http.ResponseWriter, r *http.Request, load func(Project, *http.Request) (page, error)) {
 	status := http.StatusOK
-	shown, err := load(r)
+	shown, err := load(p, r)
 	if err != nil {
 		status, shown = http.StatusInternalServerError, page{template: "error", Title: "The store cannot be read", Data: err.Error()}
 		if errors.Is(err, errNoPage) || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrAmbiguous) {
 			status, shown.Title = http.StatusNotFound, "Not found"
 		}
 	}
-	shown.Project = p.Name
+	shown.Project, shown.Unreadable = p.Name, p.Unreadable
 	html, err := render(served(), "page", shown)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

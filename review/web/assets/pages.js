@@ -27,14 +27,20 @@ function filterAsTyped(form) {
   });
 }
 
+// paused reports selected text, which an update would drop, and shows or hides the sign of that.
+function paused() {
+  $("#paused").hidden = getSelection().isCollapsed || !$("main[data-live]");
+  return !$("#paused").hidden;
+}
+
 // keepLive leaves the page alone while it is hidden or has text selected, and
 // keeps the focus and the open folds across an update.
 async function keepLive() {
   for (let shown = $("main").outerHTML; $("main[data-live]"); ) {
     await new Promise((wake) => setTimeout(wake, 1000));
-    const page = !document.hidden && getSelection().isCollapsed && (await load(location.href));
+    const page = !document.hidden && !paused() && (await load(location.href));
     const fresh = page && $("main", page);
-    if (!fresh || fresh.outerHTML === shown) continue;
+    if (!fresh || paused() || fresh.outerHTML === shown) continue;
     shown = fresh.outerHTML;
     const focused = document.activeElement.closest("main a")?.getAttribute("href");
     const open = [...document.querySelectorAll("details[open][id]")].map((fold) => fold.id);
@@ -56,5 +62,6 @@ function onKey(event) {
 }
 
 document.addEventListener("keydown", onKey);
+document.addEventListener("selectionchange", paused);
 document.querySelectorAll("form[role=search]").forEach(filterAsTyped);
 keepLive();
