@@ -78,10 +78,19 @@ type Seen struct {
 	// Steps counts the model's answers, and ToolCalls the calls in them.
 	Steps     int `json:"steps,omitempty"`
 	ToolCalls int `json:"tool_calls,omitempty"`
-	// Sent names the parts of the prompt that reached the model.
+	// Sent names the parts of the prompt that reached the model, and Gaps is
+	// the text of those parts that did not.
 	Sent []string `json:"sent,omitempty"`
+	Gaps []Span   `json:"gaps,omitempty"`
 	// Receipts are those of the model's answers. The pool reads them to find replays, and drops them.
 	Receipts []llm.Receipt `json:"-"`
+}
+
+// A Span is a stretch of a part's text, by its offsets in bytes.
+type Span struct {
+	Part string `json:"part"`
+	From int    `json:"from"`
+	To   int    `json:"to"`
 }
 
 // A Transcript is what happened in a trial. It leaves out the prompt, which

@@ -12,6 +12,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/sandbox"
+	"github.com/promptopt/promptopt/suite"
 )
 
 // An Agent is a model with its limits. It is safe for concurrent use.
@@ -51,6 +52,8 @@ type Play struct {
 	Failure string
 	// Output is what an agent that is a program logged, if it failed.
 	Output string
+	// Seen is what its model calls showed. Whoever gave it the prompt sets that.
+	Seen *suite.Seen
 }
 
 // player is the state of one play.

@@ -42,7 +42,7 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 	})
 	out, err := a.run(ctx, s, session)
 	r := a.read(session.Close())
-	play := agent.Play{Turns: turns(r, out), Usage: r.Usage, EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
+	play := agent.Play{Turns: turns(r, out), Usage: r.Usage, Seen: r.Seen(), EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
 	if err != nil {
 		return play, err
 	}
@@ -55,7 +55,7 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 	if play.Failure != "" {
 		play.Output = clip.Middle(strings.TrimSpace(a.options.Redactor.String(out.stderr.String())), 2000)
 	}
-	if err := a.checkReached(r, s.Prompt, play.Failure); err != nil {
+	if err := a.checkReached(r, s.Prompt, play); err != nil {
 		return play, err
 	}
 	return play, a.checkTools(r, s.Tools)
@@ -124,9 +124,12 @@ func (a *Agent) lastLine(out *outcome) string {
 
 // checkReached refuses to judge a version that the model never saw. An agent
 // that broke before its first call has simply failed, unless it always does:
-// no edit can fix that.
-func (a *Agent) checkReached(r proxy.Recording, v prompts.Version, failure string) error {
-	switch {
+// no edit can fix that. One eval need not send the text that was edited: the
+// search sees to it that some eval does.
+func (a *Agent) checkReached(r proxy.Recording, v prompts.Version, play agent.Play) error {
+	switch failure := play.Failure; {
+	case !r.Stale && play.Seen != nil && len(play.Seen.Sent) > 0:
+		return nil
 	case r.Reached, r.Steps == 0 && failure != "" && (a.called.Load() || v.ID == a.options.Saved.ID):
 		return nil
 	case r.Usage.Calls == 0 && failure != "":

@@ -44,7 +44,7 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 		if r.external != nil {
 			result, err = r.externalTrial(ctx, e, req.Prompt)
 		} else {
-			result, err = r.trial(ctx, e, s)
+			result, err = r.trial(ctx, e, s, req.Prompt)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -64,6 +64,21 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 	return nil
 }
 
+// seen sums up a play of the built-in agent, which sends every part whole.
+func seen(play agent.Play, v prompts.Version) *suite.Seen {
+	s := &suite.Seen{Sent: make([]string, len(v.Parts)), Receipts: play.Receipts}
+	for i, part := range v.Parts {
+		s.Sent[i] = part.Name
+	}
+	for _, m := range play.Turns {
+		if m.Role == llm.Assistant {
+			s.Steps++
+			s.ToolCalls += len(m.Calls)
+		}
+	}
+	return s
+}
+
 // scenario joins an eval and a version.
 func (r *runner) scenario(e *eval, v prompts.Version) (s agent.Scenario, err error) {
 	s = agent.Scenario{Input: e.input, Answers: e.answers, Settled: e.expect.Settled}
@@ -72,14 +87,18 @@ func (r *runner) scenario(e *eval, v prompts.Version) (s agent.Scenario, err err
 }
 
 // trial plays and grades. The result has a Reason if the agent failed.
-func (r *runner) trial(ctx context.Context, e *eval, s agent.Scenario) (result suite.Result, err error) {
+func (r *runner) trial(ctx context.Context, e *eval, s agent.Scenario, v prompts.Version) (result suite.Result, err error) {
 	s.Workspace = agent.InMemory(e.files)
 	if r.agent.Sandbox != nil {
 		if s.Workspace, err = agent.OnDisk(e.files); err != nil {
 			return result, err
 		}
 	}
-	return r.conclude(ctx, e, s.Workspace, func() (agent.Play, error) { return r.agent.Play(ctx, s) })
+	return r.conclude(ctx, e, s.Workspace, func() (agent.Play, error) {
+		play, err := r.agent.Play(ctx, s)
+		play.Seen = seen(play, v)
+		return play, err
+	})
 }
 
 // conclude has an agent play in a workspace, grades that, and closes the workspace.
@@ -87,8 +106,8 @@ func (r *runner) conclude(ctx context.Context, e *eval, w agent.Workspace, act f
 	// A scratch folder that stays behind is no reason to lose a trial.
 	defer func() { _ = w.Close() }()
 	play, err := act()
-	result := suite.Result{Reason: play.Failure, Usage: play.Usage, Transcript: suite.Transcript{
-		Messages: slices.Concat(e.input, play.Turns), Files: w.Changes(), Output: play.Output, EndedEarly: play.EndedEarly,
+	result := suite.Result{Reason: play.Failure, Usage: play.Usage, Seen: play.Seen, Transcript: suite.Transcript{
+		Messages: slices.Concat(e.input, play.Turns), Scripted: len(e.input), Files: w.Changes(), Output: play.Output, EndedEarly: play.EndedEarly,
 	}}
 	if err != nil || play.Failure != "" {
 		return result, err

@@ -3,12 +3,15 @@ package proxy
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/coverage"
 )
 
 // Aside is the role of the answer to a side request: one that has neither tools
@@ -21,7 +24,7 @@ const maxMessage = 16 << 10
 // A Recording is what passed through a session.
 type Recording struct {
 	// Turns holds each message once, those of subagents too, in the order of
-	// the calls. The system's messages and the prompt's text are left out.
+	// the calls. The system's messages and the prompt's long parts are left out.
 	Turns []llm.Message
 	// Tools names the tools that were offered.
 	Tools []string
@@ -31,7 +34,7 @@ type Recording struct {
 	// Reached reports that the version's text has gone to the model, in this
 	// trial or an earlier one: not every eval uses every part of a prompt.
 	Reached bool
-	// Stale reports that a part that the version changes has gone there, but never with the change.
+	// Stale reports that the saved version has gone there in its place.
 	Stale bool
 	// Fault is a failure of the service that no later try made good. It wraps
 	// llm.ErrFatal or llm.ErrOverflow where they apply.
@@ -44,6 +47,24 @@ type Recording struct {
 	// Captured is the text of the requests. It is all that a session from Capture
 	// records, and no other session sets it.
 	Captured Text
+
+	// sent is the version's text in the requests, as index found it.
+	sent     map[coverage.Match]bool
+	index    *coverage.Index
+	receipts []llm.Receipt
+}
+
+// Seen sums up a recording whose session is closed. It is nil if no call was recorded.
+func (r Recording) Seen() *suite.Seen {
+	if r.index == nil {
+		return nil
+	}
+	seen := &suite.Seen{Steps: r.Steps, Receipts: r.receipts}
+	for _, m := range r.Turns {
+		seen.ToolCalls += len(m.Calls)
+	}
+	seen.Sent, seen.Gaps = r.index.Sent(maps.Keys(r.sent))
+	return seen
 }
 
 // A recorder folds calls into a recording. Each request repeats the
@@ -125,12 +146,14 @@ func (r *recorder) add(x *exchange) {
 	default:
 		r.Turns = append(r.Turns, m)
 		r.Steps++
+		r.receipts = append(r.receipts, c.receipt())
 	}
 }
 
 // findPrompt looks for the version in a call, and reports whether that is a side request.
 func (r *recorder) findPrompt(c *modelCall) (side bool) {
 	v := r.version
+	sends := r.cover(c.request)
 	if len(v.passages) == 0 || v.reached.Load() && len(c.tools) > 0 {
 		return false
 	}
@@ -138,8 +161,21 @@ func (r *recorder) findPrompt(c *modelCall) (side bool) {
 	if text.holdsAny(v.distinctive) {
 		v.reached.Store(true)
 	}
-	r.Stale = r.Stale || text.holdsAny(v.replaced)
-	return len(c.tools) == 0 && !text.holdsAny(v.passages)
+	r.Stale = r.Stale || v.staleIn(text)
+	return len(c.tools) == 0 && !sends && !text.holdsAny(v.passages)
+}
+
+// cover notes the version's text in a request, and reports whether there is any.
+func (r *recorder) cover(request []byte) (sends bool) {
+	if r.index == nil {
+		r.index, r.sent = r.version.index(), map[coverage.Match]bool{}
+	}
+	eachString(request, func(text string) {
+		for _, m := range r.index.Find(text) {
+			r.sent[m], sends = true, true
+		}
+	})
+	return sends
 }
 
 // opening is what the user said before the model first spoke.
@@ -222,9 +258,12 @@ func (r *recorder) addResult(t turn, recent bool) {
 	r.open = slices.Delete(r.open, i, i+1)
 }
 
+// withoutPrompt takes out the parts that an agent puts into a user's message.
+// A short one stays, since the user may have said the same.
 func (r *recorder) withoutPrompt(text string) string {
+	const shortest = 200 // bytes
 	for _, part := range r.version.Parts {
-		if whole := strings.TrimSpace(part.Text); whole != "" {
+		if whole := strings.TrimSpace(part.Text); len(whole) >= shortest {
 			text = strings.ReplaceAll(text, whole, "[the prompt]")
 		}
 	}

@@ -62,7 +62,7 @@ func TestSubagentsAndSideRequests(t *testing.T) {
 	tr.chat(append(main, "assistant: ", "tool c: ok")...)
 	post(tr.BaseURL(tr.address, proxy.OpenAI)+"/chat/completions", chatBody(false, "user: Make a title"))
 	r := tr.Close()
-	wantTurns(t, r, "user: Follow this: [the prompt]\n", "user: Fix it", "agent calls task {}",
+	wantTurns(t, r, "user: Follow this: "+prompt, "user: Fix it", "agent calls task {}",
 		"user: Look around", "agent calls run {}", "tool result: a.go", "agent: Found it",
 		"tool result: Found it", "agent calls run {}", "tool result: ok", "agent: Done", "side request: A title")
 	if r.Steps != 5 || r.Usage.Calls != 6 {

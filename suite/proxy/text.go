@@ -23,30 +23,34 @@ func (t Text) Holds(piece string) bool {
 
 func (t Text) holdsAny(pieces []string) bool { return slices.ContainsFunc(pieces, t.Holds) }
 
-// requestText returns every string of a JSON request, since a prompt may go
-// anywhere in it. Any other request is taken as plain text.
 func requestText(request []byte) Text {
 	var b strings.Builder
-	write := func(text string) {
+	eachString(request, func(text string) {
 		for word := range strings.FieldsSeq(text) {
 			b.WriteString(word)
 			b.WriteByte(' ')
 		}
-	}
-	var walk func(_, v gjson.Result) bool
-	walk = func(_, v gjson.Result) bool {
+	})
+	return Text(b.String())
+}
+
+// eachString visits every string of a JSON request but for the protocol's own
+// words, since a prompt may go anywhere in it. Any other request is one string.
+func eachString(request []byte, visit func(string)) {
+	var walk func(key, v gjson.Result) bool
+	walk = func(key, v gjson.Result) bool {
 		if v.Type == gjson.JSON {
 			v.ForEach(walk)
+		} else if v.Str != "" && key.Str != "role" && key.Str != "type" && key.Str != "model" {
+			visit(v.Str)
 		}
-		write(v.Str)
 		return true
 	}
 	if gjson.ValidBytes(request) {
 		gjson.ParseBytes(request).ForEach(walk)
 	} else {
-		write(string(request))
+		visit(string(request))
 	}
-	return Text(b.String())
 }
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }

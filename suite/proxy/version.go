@@ -3,9 +3,11 @@ package proxy
 import (
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite/coverage"
 )
 
 // A trackedVersion is a version with the passages that show it in a request.
@@ -15,8 +17,9 @@ type trackedVersion struct {
 	passages []string
 	// distinctive are the passages that the saved version lacks, or all if it lacks none.
 	distinctive []string
-	// replaced are the passages of the saved parts that this version changes.
-	replaced []string
+	// replaced holds the passages of each saved part that this version changes.
+	replaced [][]string
+	index    func() *coverage.Index
 	// reached is set once some trial has sent a distinctive passage.
 	reached atomic.Bool
 }
@@ -37,7 +40,21 @@ func newTrackedVersion(v, saved prompts.Version) *trackedVersion {
 	if len(t.distinctive) == 0 {
 		t.distinctive = t.passages
 	}
-	changed := slices.DeleteFunc(slices.Clone(saved.Parts), func(part prompts.Part) bool { return slices.Contains(v.Parts, part) })
-	t.replaced = passages(changed)
+	for i, part := range saved.Parts {
+		// A part that another one repeats may be sent as that one.
+		repeated := slices.ContainsFunc(slices.Concat(saved.Parts[:i], saved.Parts[i+1:]), func(other prompts.Part) bool { return strings.Contains(other.Text, part.Text) })
+		if old := passages(saved.Parts[i : i+1]); len(old) > 0 && !repeated && !slices.Contains(v.Parts, part) {
+			t.replaced = append(t.replaced, old)
+		}
+	}
+	t.index = sync.OnceValue(func() *coverage.Index { return coverage.NewIndex(v) })
 	return t
+}
+
+// staleIn reports that a request has all of a saved part that the version changes.
+// One that has some of it may just lack the section with the change.
+func (t *trackedVersion) staleIn(text Text) bool {
+	return slices.ContainsFunc(t.replaced, func(old []string) bool {
+		return !slices.ContainsFunc(old, func(passage string) bool { return !text.Holds(passage) })
+	})
 }
