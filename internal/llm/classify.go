@@ -63,7 +63,7 @@ func classifyConversation(e apiError) (kind, bool) {
 	case e.says("context_length_exceeded", "maximum context length", "maximum prompt length", "prompt is too long",
 		"input is too long", "exceeds the context", "exceeds the available context", "exceed_context_size",
 		"exceed context limit", "greater than the context length", "maximum model length",
-		"exceeds the maximum number of tokens", "reduce the length of the messages"):
+		"exceeds the maximum number of tokens", "reduce the length of the messages", "contextwindowexceeded"):
 		return overflow, true
 	case e.says("error parsing tool call", "tool_use_failed"):
 		return garbled, true
@@ -78,8 +78,7 @@ func classifyConversation(e apiError) (kind, bool) {
 // it cannot explain is not fatal, so that one odd conversation never ends a run.
 func (s *Service) classifySetup(e apiError, served bool) fault {
 	switch {
-	case e.status == http.StatusUnauthorized, e.status == http.StatusForbidden && !served,
-		e.says("invalid_api_key", "api_key_invalid", "api key not valid", "pass a valid api key", "api key expired"):
+	case e.status == http.StatusUnauthorized, e.status == http.StatusForbidden && !served, e.refusesKey():
 		return fault{kind: fatal, hint: s.keyHint()}
 	case e.says("model_not_found", "deploymentnotfound", "not a valid model", "model not exist", "invalid model"),
 		e.status == http.StatusNotFound && e.says("model"):
@@ -95,6 +94,10 @@ func (s *Service) classifySetup(e apiError, served bool) fault {
 		return fault{kind: badSetting}
 	}
 	return fault{kind: unexplained}
+}
+
+func (e apiError) refusesKey() bool {
+	return e.says("invalid_api_key", "api_key_invalid", "api key not valid", "pass a valid api key", "api key expired", "incorrect api key provided", "invalid x-api-key")
 }
 
 func workaroundFor(e apiError) workarounds {

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -143,7 +145,11 @@ func (c junitCase) event() event {
 	for _, n := range c.Details {
 		e.Output = joinLines(e.Output, strings.TrimSpace(n.Text))
 		if outcome := n.outcome(); outcome != "" && e.Outcome != suite.Fail {
-			e.Outcome, e.Message = outcome, cmp.Or(n.Message, n.Text)
+			e.Outcome, e.Message = outcome, n.message()
+			// An entry for a whole class stands for its set-up.
+			if n.isError() && (c.Name == "" || c.Name == c.Class || c.Name == "initializationError") {
+				e.Outcome = suite.Error
+			}
 		}
 	}
 	if e.Outcome == suite.Pass && strings.HasPrefix(strings.ToLower(c.Status), "fail") {
@@ -152,6 +158,37 @@ func (c junitCase) event() event {
 	return e
 }
 
+// isError reports an exception other than a failed assertion.
+func (n junitNote) isError() bool {
+	return slices.Contains([]string{"error", "flakyError", "rerunError"}, n.XMLName.Local)
+}
+
+// message has the exception's class and its causes, which tell whose fault it was.
+func (n junitNote) message() string {
+	if n.Message == "" {
+		return cmp.Or(n.Text, n.Type)
+	}
+	message := n.Message
+	isClass := strings.HasSuffix(n.Type, "Error") || strings.HasSuffix(n.Type, "Exception") || strings.HasSuffix(n.Type, "ComparisonFailure")
+	if isClass && !strings.Contains(message, n.Type) {
+		message = n.Type + ": " + message
+	}
+	for line := range strings.Lines(n.Text) {
+		if strings.HasPrefix(line, "Caused by: ") {
+			message = joinLines(message, strings.TrimSpace(line))
+		}
+	}
+	return message
+}
+
+// outsideBody matches what runners write of an exception in a test's set-up or tear-down, or in loading it.
+var outsideBody = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(failed on (setup|teardown)|collection failure|test (setup|teardown) failure)|` +
+		`(?m:(\bin |\.)(?i:set_?up|tear_?down|before_?(each|all)|after_?(each|all))(Class|Module)?(\(|$))|` +
+		`(intercept|invoke)(Before|After)(Each|All)Method|Run(Befores|Afters)\.invokeMethod|Test suite failed to run|` +
+		`\b(ModuleNotFoundError|ImportError|NoClassDefFoundError|ExceptionInInitializerError|ParameterResolutionException)\b|Failed to load ApplicationContext`)
+})
+
 func (n junitNote) outcome() suite.Outcome {
 	switch n.XMLName.Local {
 	case "failure", "flakyFailure", "rerunFailure":
@@ -159,7 +196,11 @@ func (n junitNote) outcome() suite.Outcome {
 			return suite.Fail
 		}
 	case "error", "flakyError", "rerunError":
-		return suite.Error
+		// Surefire and unittest write one for any exception, the agent's own too.
+		if outsideBody().MatchString(n.Message + "\n" + n.Text) {
+			return suite.Error
+		}
+		return suite.Fail
 	case "skipped":
 		if n.Type == "pytest.xfail" {
 			return suite.Fail
