@@ -91,7 +91,9 @@ func TestJUnit(t *testing.T) {
 	s := junit("fixed.sh")
 	s.Logs = []string{"logs/*.log"}
 	loaded := p.load(s)
-	p.expect(loaded, p.version(), "good | pass", "bad | fail | wanted make | the log of bad", "broken | error", "off | skip", "xfail | fail", "xpass | pass", "flaky | fail", "terse | fail", "unreached | skip")
+	p.expect(loaded, p.version(), "good | pass", "bad | fail | wanted make | the log of bad", "broken | error",
+		"throws | fail | NullPointerException", "unready | error", "limited | error", "quotes | fail", "retries | error | 503",
+		"off | skip", "xfail | fail", "xpass | pass", "flaky | fail", "terse | fail", "unreached | skip")
 	if out := p.run(loaded, p.version(), "good", "bad")[0].Transcript.Output; strings.Contains(out, "log of bad") || strings.Count(out, "shared log") != 1 {
 		t.Errorf("good has another test's log, or an earlier run's: %s", out)
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -146,7 +147,7 @@ func (r *runner) behaviour(e *event) string {
 	if e.Outcome == suite.Pass || e.Outcome == suite.Skip {
 		return string(e.Outcome)
 	}
-	if r.patterns.serviceFailed(e.Message) {
+	if llm.BlameFor(e.Message) == llm.ServiceFault {
 		return ""
 	}
 	if kind := failureKind().FindStringSubmatch(e.Message); kind != nil {

@@ -55,12 +55,30 @@ type promptfooResult struct {
 	Error              string
 	LatencyMs          float64
 	Response           struct{ Output json.RawMessage }
-	GradingResult      struct{ Reason string }
+	GradingResult      promptfooGrade
 	TestCase           struct {
 		Description string
 		Vars        map[string]json.RawMessage
 		Row         string `json:"promptoptRow"`
 	}
+}
+
+// A promptfooGrade is the result of an assertion, or of a set of them.
+type promptfooGrade struct {
+	Reason           string
+	Metadata         struct{ GraderError any }
+	ComponentResults []promptfooGrade
+}
+
+// graderFault is why a model that grades gave no grade, or "". promptfoo reports that as a failed assertion.
+func (g promptfooGrade) graderFault() (fault string) {
+	if g.Metadata.GraderError == true {
+		fault = "The grader failed: " + g.Reason
+	}
+	for _, part := range g.ComponentResults {
+		fault = cmp.Or(part.graderFault(), fault)
+	}
+	return fault
 }
 
 // readPromptfoo makes a test of each cell.
@@ -136,7 +154,9 @@ func (p promptfooResult) event(row promptfooRow, clean func(string) string) even
 		e.ID = strings.Join(append(words[:min(len(words), 8)], digest(vars)[:6]), " ")
 	}
 	const failedAssertion = 1
-	if p.Success {
+	if fault := p.GradingResult.graderFault(); fault != "" {
+		e.Message = fault
+	} else if p.Success {
 		e.Outcome = suite.Pass
 	} else if p.FailureReason == failedAssertion {
 		e.Outcome = suite.Fail

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/suite"
 )
 
@@ -34,7 +35,7 @@ func (r *runner) results(j *job, ids []string) (results []suite.Result, lost boo
 		case j.exit.TimedOut && culprit && (e != nil || !r.kind.streams): // a stream that lacks the test hung while starting
 			results[i] = suite.Result{Outcome: suite.Fail, Reason: "The trial passed its time limit of " + r.TimeLimit.String() + ".", Duration: r.TimeLimit}
 			results[i].Transcript.Output = clip.Middle(r.copies.clean(j.workCopy, joinLines(r.fault(j, "was ended"), logs.of(t))), outputLimit)
-			blamed = true
+			results[i], blamed = blameRetries(results[i]), true
 		case culprit && !blamed:
 			results[i], blamed = suite.Result{Outcome: suite.Error, Reason: r.fault(j, "gave no result for this eval")}, true
 		default:
@@ -70,16 +71,20 @@ func afterError(id, reason string) string {
 
 func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 	outcome, reason, output := e.Outcome, j.clean(e.Message), j.clean(joinLines(e.Output, logs))
+	blame := llm.Unknown
+	if outcome != suite.Pass {
+		blame = llm.BlameFor(reason)
+	}
 	switch inverted, sign := matchesAny(r.Inverted, id), r.patterns.usersError(reason+"\n"+output); {
 	case outcome == suite.Skip:
 		reason = cmp.Or(reason, "The suite skips this test.")
 	case sign != "":
 		outcome, reason = suite.Error, "The test printed: "+sign
-	case outcome != suite.Pass && r.patterns.overflow.MatchString(reason):
+	case blame == llm.ModelFault:
 		outcome = suite.Fail
-	case outcome == suite.Fail && r.patterns.serviceFailed(reason):
+	case blame == llm.ServiceFault:
 		outcome = suite.Error
-	case outcome == suite.Fail && inverted && !r.patterns.timeout.MatchString(reason):
+	case outcome == suite.Fail && inverted && !timedOut(reason):
 		outcome, reason = suite.Pass, ""
 	case outcome == suite.Pass && inverted:
 		outcome, reason = suite.Fail, "The test still fails, as the suite expects it to."
@@ -91,52 +96,33 @@ func (r *runner) result(j *job, id string, e event, logs string) suite.Result {
 	for i := range e.messages {
 		e.messages[i].Content = clip.Middle(j.clean(e.messages[i].Content), outputLimit)
 	}
-	return suite.Result{
+	result := suite.Result{
 		Outcome: outcome, Reason: clip.Middle(reason, reasonLimit), Duration: time.Duration(e.Seconds * float64(time.Second)),
 		Transcript: suite.Transcript{Messages: e.messages, Output: clip.Middle(output, outputLimit)},
 	}
-}
-
-// patterns tell faults of a service, or of its set-up, from failures of the agent.
-type patterns struct {
-	sdk, transport, unset, assertion, overflow, timeout *regexp.Regexp
-	users                                               []*regexp.Regexp
-}
-
-func newPatterns(users []string) (patterns, error) {
-	const variable = `\b[A-Z][A-Z0-9_]*_(KEY|TOKEN|BASE_URL|API_BASE|ENDPOINT)\b`
-	p := patterns{
-		sdk: regexp.MustCompile(`\b(APIConnectionError|APITimeoutError|APIConnectionTimeoutError|RateLimitError|InternalServerError|OverloadedError|ServiceUnavailableError|ThrottlingException)(:|\()|` +
-			`\b(openai|anthropic|litellm)\.[\w.]*(Authentication|PermissionDenied|NotFound|OpenAI)Error\b|\bError code: (401|403|429|5\d\d)\b|\binsufficient_quota\b`),
-		transport: regexp.MustCompile(`(?i)\b(ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|RESOURCE_EXHAUSTED|ConnectError|overloaded_error|rate_limit_(error|exceeded))\b|` +
-			`connection (refused|reset)|Error: (Connection error|Request timed out|fetch failed|(401|403|429|5\d\d) )|no such host|` +
-			`(status( code)?|HTTP( Error)?):? (401|403|429|5\d\d)\b|\b(401 Unauthorized|429 Too Many Requests|500 Internal Server Error|502 Bad Gateway|503 Service Unavailable|504 Gateway Time)`),
-		unset: regexp.MustCompile(`KeyError(: |\()['"]` + variable + `|` +
-			variable + `\W?(?i:( env\w*( var\w*)?)? (is )?(not set|unset|not defined|missing|required|must be set))|(?i:missing( required)?( env\w* var\w*)?):? \W?` + variable + `|` +
-			`(?i:api_?key client option must be set|Missing credentials|Could not resolve authentication method|API key is missing|No API key provided)`),
-		assertion: regexp.MustCompile(`^(AssertionError|assert |(Error: )?expect\(|Expected )`),
-		overflow:  regexp.MustCompile(`(?i)context_length_exceeded|maximum context length|prompt is too long|ContextWindowExceeded`),
-		timeout:   regexp.MustCompile(`Test timed out in|Exceeded timeout of|Failed: Timeout`),
+	if outcome == suite.Fail && timedOut(reason) {
+		return blameRetries(result)
 	}
+	return result
+}
+
+// patterns are the user's, for output that tells of a fault of the service.
+type patterns []*regexp.Regexp
+
+func newPatterns(users []string) (p patterns, err error) {
 	for _, text := range users {
 		pattern, err := regexp.Compile(text)
 		if err != nil {
-			return p, err
+			return nil, err
 		}
-		p.users = append(p.users, pattern)
+		p = append(p, pattern)
 	}
 	return p, nil
 }
 
-// serviceFailed is stricter with an assertion, which may quote an agent that
-// merely speaks of a network error or a missing key.
-func (p patterns) serviceFailed(message string) bool {
-	return p.sdk.MatchString(message) || !p.assertion.MatchString(message) && (p.transport.MatchString(message) || p.unset.MatchString(message))
-}
-
 // usersError returns the first text that one of the user's patterns matches.
 func (p patterns) usersError(text string) string {
-	for _, pattern := range p.users {
+	for _, pattern := range p {
 		if found := pattern.FindString(text); found != "" {
 			return found
 		}
