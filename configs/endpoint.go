@@ -76,6 +76,9 @@ func override(base llm.Endpoint, f map[string]yamlfile.Node) (llm.Endpoint, erro
 		optional(f["retries"], reset(f["retries"], &e.Retries), 0, 100),
 		price(f["price"], reset(f["price"], &e.Price)),
 	)
+	if err == nil && llm.Seed(e.ExtraBody) != "" {
+		return e, f["extra_body"].Errorf("a seed would make the trials copies of each other, and the gate needs independent ones; remove it")
+	}
 	return e, err
 }
 

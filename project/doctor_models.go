@@ -14,11 +14,12 @@ import (
 	"github.com/promptopt/promptopt/suite/agent"
 	"github.com/promptopt/promptopt/suite/external"
 	"github.com/promptopt/promptopt/suite/native"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 func (d *doctor) examineModels(ctx context.Context) {
 	var seen []string
-	examine := func(role string, e llm.Endpoint, callsTools bool) {
+	examine := func(role string, e llm.Endpoint, makesTrials bool) {
 		key := e.Identity() + e.BaseURL + " " + e.APIKeyEnv
 		if e.Model == "" || slices.Contains(seen, key) {
 			return
@@ -31,7 +32,7 @@ func (d *doctor) examineModels(ctx context.Context) {
 			err = client.Probe(ctx)
 		}
 		d.report(finding(role, fmt.Sprintf("%s answered in %s", e.Model, review.Duration(time.Since(started))), err))
-		if err != nil || !callsTools {
+		if err != nil || !makesTrials {
 			return
 		}
 		f := finding("tools", e.Model+" calls tools and takes their results", client.ProbeTools(ctx))
@@ -39,6 +40,7 @@ func (d *doctor) examineModels(ctx context.Context) {
 			f.Health, f.Hint = review.Warning, "The config lists no tools, so this matters only to evals that have files."
 		}
 		d.report(f)
+		d.report(finding("cache", "no cache replays the replies of "+e.Model, replay.Probe(ctx, client)))
 	}
 	if d.Config.Agent.External == nil { // a program may speak another protocol
 		examine("agent", d.Config.Agent.Endpoint, true)

@@ -129,7 +129,9 @@ func askForNoCache(h http.Header) http.Header {
 }
 
 // Seed returns the sampling seed that a request's body sets, or "". A negative one asks for a random seed.
-func Seed(body gjson.Result) (seed string) {
+func Seed(body []byte) string { return seedIn(gjson.ParseBytes(body)) }
+
+func seedIn(body gjson.Result) (seed string) {
 	body.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "seed", "random_seed":
@@ -137,7 +139,7 @@ func Seed(body gjson.Result) (seed string) {
 				seed = strings.Clone(text)
 			}
 		case "generationConfig", "generation_config", "options", "extra_body", "google":
-			seed = Seed(value)
+			seed = seedIn(value)
 		}
 		return seed == ""
 	})

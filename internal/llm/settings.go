@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-
-	"github.com/tidwall/gjson"
 )
 
 // fields is a JSON object. It marshals with sorted keys, and so always alike.
@@ -27,9 +25,6 @@ func (e Endpoint) extraFields() (map[string]json.RawMessage, error) {
 		if _, ok := extra[name]; ok {
 			return nil, fmt.Errorf("extra_body cannot set %q, which every call sets itself; remove it", name)
 		}
-	}
-	if Seed(gjson.ParseBytes(e.ExtraBody)) != "" {
-		return nil, errors.New("extra_body sets a seed, which would make the trials copies of each other; remove it")
 	}
 	return extra, nil
 }

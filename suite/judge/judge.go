@@ -56,6 +56,10 @@ func Rule(ctx context.Context, model llm.Model, rubric string, t suite.Transcrip
 		if err != nil {
 			return Ruling{Usage: usage}, fmt.Errorf("the judge: %w", err)
 		}
+		// Only a cache that matches by meaning gets past the code. It would give one transcript another's ruling.
+		if hit := reply.Receipt.Hit; hit != "" {
+			return Ruling{Usage: usage}, fmt.Errorf("%w: a cache replays the replies of the judge, %s (%s); turn it off for these calls", llm.ErrFatal, reply.Receipt.Source, hit)
+		}
 		answer = reply.Message.Content
 		if ruling, ok := read(answer, code); ok && !reply.Cut {
 			ruling.Usage = usage

@@ -193,7 +193,7 @@ func (c *modelCall) receipt() llm.Receipt {
 	}
 	r := llm.NewReceipt(c.upstream.Source(clip.Line(request.Get("model").Str, 80)), c.request, c.header, m)
 	r.ID, r.Created, r.Hit = c.origin.ID, c.origin.Created, cmp.Or(r.Hit, c.origin.Hit)
-	r.Sent, r.Done, r.Seed = c.began, c.end, llm.Seed(request)
+	r.Sent, r.Done, r.Seed = c.began, c.end, llm.Seed(c.request)
 	return r
 }
 
