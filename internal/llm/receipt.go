@@ -91,7 +91,7 @@ func unixSeconds(v gjson.Result) int64 {
 var cacheHeaders = sync.OnceValue(func() (p struct{ name, other, hit *regexp.Regexp }) {
 	p.name = regexp.MustCompile(`(?i)cache(d|-status|-hit|-result)?$`)
 	// These caches hold the start of a request, or no part of a call.
-	p.other = regexp.MustCompile(`(?i)prompt|prefix|context|kv|token|auth|config|route|dns`)
+	p.other = regexp.MustCompile(`(?i)prompt|prefix|context|kv|token|auth|config|dns`)
 	p.hit = regexp.MustCompile(`(?i)(^|[\s;_-])(hit|stale)\b|^true$`)
 	return p
 })

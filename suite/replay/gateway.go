@@ -50,6 +50,9 @@ type repeats struct {
 	// sameID counts those in a row that had first's id, and outlived those of
 	// them that came after the service had moved on to another id.
 	sameID, outlived int
+	// sameDate counts those in a row that had first's date, which was first seen at dated.
+	sameDate int
+	dated    time.Time
 	// quick counts those in a row that came far sooner than any new reply has.
 	quick int
 }
@@ -79,7 +82,7 @@ func (s *source) check(ctx context.Context, r llm.Receipt, spent *llm.Usage) str
 		s.askOnce(ctx, r, spent)
 	}
 	switch {
-	case reusedID && !s.ids[r.ID].constant && (s.idsVary || r.Client == nil && rep.sameID >= manyRepeats), rep.outlived >= enoughRepeats:
+	case reusedID && !s.ids[r.ID].constant && (s.idsVary || r.Client == nil && !s.ids[r.ID].shared && rep.sameID >= manyRepeats), rep.outlived >= enoughRepeats:
 		return "two calls got the same reply with the same id"
 	case s.sameCallID(r, rep):
 		return "two calls got the same tool call with the same id"
@@ -103,11 +106,14 @@ func (s *source) count(r llm.Receipt) *repeats {
 		if s.quickest == 0 || took < s.quickest {
 			s.quickest = took
 		}
-		s.requests[r.Request] = &repeats{first: r}
+		s.requests[r.Request] = &repeats{first: r, dated: r.Sent}
 		return s.requests[r.Request]
 	}
 	if rep.quick++; s.quickest < 100*time.Millisecond || took > s.quickest/5 {
 		rep.quick = 0
+	}
+	if rep.sameDate++; r.Created != rep.first.Created {
+		rep.first.Created, rep.dated, rep.sameDate = r.Created, r.Sent, 0
 	}
 	if r.ID == "" || r.ID != rep.first.ID {
 		rep.first.ID, rep.first.Done, rep.sameID, rep.outlived = r.ID, r.Done, 0, 0
@@ -169,22 +175,22 @@ func (s *source) sameCallID(r llm.Receipt, rep *repeats) bool {
 // request was sent. Both dates are the service's, so a wrong clock does no harm.
 func (s *source) predates(r llm.Receipt, rep *repeats) bool {
 	slack := int64(clockSkew)
-	if rep.sameDate(r) {
+	if rep.keepsDate(r) {
 		slack = 1
 	}
 	return r.Created != 0 && s.newest.Done.Before(r.Sent) && r.Created+slack < s.newest.Created
 }
 
-// sameDate reports that a reply has the date of an equal one from some seconds before.
-func (rep *repeats) sameDate(r llm.Receipt) bool {
-	return r.Created != 0 && r.Created == rep.first.Created && r.Sent.Sub(rep.first.Sent) > 3*time.Second
+// keepsDate reports that equal replies have had one date for some seconds.
+func (rep *repeats) keepsDate(r llm.Receipt) bool {
+	return r.Created != 0 && rep.sameDate > 1 && r.Sent.Sub(rep.dated) > 3*time.Second
 }
 
 // looksOld reports a date that is either a replay's, or from a clock that is slow or stands still.
 func (s *source) looksOld(r llm.Receipt, rep *repeats) bool {
 	const longestKept = 365 * 24 * 60 * 60
 	age := r.Sent.Unix() - r.Created
-	return age > clockSkew && age < longestKept || rep.sameDate(r) && age < longestKept
+	return age > clockSkew && age < longestKept || rep.keepsDate(r) && age < longestKept
 }
 
 // askOnce makes a call that no cache can have seen, to learn what a new reply's id and date look like.
