@@ -73,10 +73,10 @@ func (a *app) daemon(ctx context.Context, p *project.Project, atOnce bool) error
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", d.Health)
 	mux.Handle("/metrics", d.Metrics())
-	mux.Handle("/", p.Pages().Handler())
 
 	// A daemon that cannot be watched stops, so that whatever started it notices.
 	ctx, cancel := context.WithCancel(ctx)
+	mux.Handle("/", p.Follow(ctx, project.BaseBranch))
 	served := make(chan error, 1)
 	go func() {
 		defer cancel()

@@ -17,7 +17,8 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Show the trends, the lineage and the evidence as web pages",
-		Long: `Serves the store as read-only web pages, until it is interrupted. To listen
+		Long: `Serves the store as read-only web pages, until it is interrupted. They follow
+changes to the prompt, the config, the evals and open pull requests. To listen
 where other machines can reach it, set ` + web.TokenEnv + `, which a browser
 then asks for as the password.`,
 		Args:              cobra.NoArgs,
@@ -32,9 +33,7 @@ then asks for as the password.`,
 				return err
 			}
 			a.err.Note("Open that address in a browser. Ctrl-C stops the server.")
-			pages := p.Pages()
-			pages.Removed = p.Removed(ctx)
-			return server.Serve(ctx, pages.Handler())
+			return server.Serve(ctx, p.Follow(ctx, project.WorkTree))
 		}),
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:7447", "listen at `HOST:PORT`; port 0 takes any free one")

@@ -233,7 +233,7 @@ func TestARequestThatEndedLongAgoIsStillFollowed(t *testing.T) {
 		w.server.Add(forgetest.Pull{State: "closed", Branch: fmt.Sprint("other", i)})
 	}
 	changed := must(w.Sync(t.Context()))
-	if len(changed) != 1 || must(w.Store.Head()) != s.Top().ID || must(w.Store.RequestsByVersion())[s.Top().ID].State != store.RequestMerged {
+	if len(changed) != 1 || must(w.Store.RequestsByVersion())[s.Top().ID].State != store.RequestMerged {
 		t.Errorf("changed: %+v", changed)
 	}
 }
@@ -289,5 +289,45 @@ func TestAnotherRequestFromTheBranchIsNotTakenForOurs(t *testing.T) {
 		if got := w.stack().Request; got.Number != 1 || got.Into != "main" {
 			t.Errorf("got %+v", got)
 		}
+	}
+}
+
+func TestAMergeIsToldFromOneBesideAnotherChange(t *testing.T) {
+	for _, beside := range []bool{false, true} {
+		w := newWorld(t)
+		s := w.add(w.stack(), "a")
+		must(w.publish(s))
+		if err := w.server.Merge(1); err != nil {
+			t.Fatal(err)
+		}
+		// A server of pages hears of it first, and knows nothing of the base.
+		if err := w.checkOpen(t.Context()); err != nil || must(w.Store.Requests())[0].State != store.RequestMerged {
+			t.Fatalf("got %+v, %v", must(w.Store.Requests()), err)
+		}
+		w.git("pull", "origin", "main")
+		if beside {
+			w.pushFile("main", "system.md", "Be brief.\n"+s.Top().Text())
+		}
+		w.stack()
+		w.pushFile("main", "system.md", "A later change says nothing of the merge.\n")
+		w.stack()
+		if r := must(w.Store.Requests())[0]; r.Beside() != beside {
+			t.Errorf("beside is not %v: %+v", beside, r)
+		}
+	}
+}
+
+func TestABranchThatIsSquashedBesideAnotherChangeIsMerged(t *testing.T) {
+	w := newWorld(t)
+	w.Forge = nil
+	s := w.add(w.stack(), "a")
+	must(w.publish(s))
+	w.pushFile("main", "system.md", "Be brief.\n"+s.Base.Text())
+	if !w.stack().Request.Live() {
+		t.Error("another change alone ended the request")
+	}
+	w.pushFile("main", "system.md", "Be brief.\n"+s.Top().Text())
+	if w.stack(); !must(w.Store.Requests())[0].Beside() {
+		t.Errorf("got %+v", must(w.Store.Requests()))
 	}
 }

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -61,6 +62,44 @@ func (p *Publisher) sync(ctx context.Context) (changed []store.Request, err erro
 		}
 	}
 	return changed, nil
+}
+
+// Watch keeps the state of the open requests true, for a server of pages, until
+// ctx ends. It asks the forge about those alone. While that does not answer,
+// each keeps the time at which it was last checked.
+func (p *Publisher) Watch(ctx context.Context, every time.Duration) {
+	for p.Forge != nil {
+		_ = p.checkOpen(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(every):
+		}
+	}
+}
+
+func (p *Publisher) checkOpen(ctx context.Context) error {
+	open := func() ([]store.Request, error) {
+		all, err := p.Store.Requests()
+		return slices.DeleteFunc(all, func(r store.Request) bool { return r.State != store.RequestOpen }), err
+	}
+	if records, err := open(); len(records) == 0 {
+		return err
+	}
+	release, err := p.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	records, err := open()
+	for _, r := range records {
+		one, askErr := p.Forge.Requests(ctx, forge.Query{Number: r.Number})
+		if len(one) == 1 && one[0].Branch == r.Branch {
+			askErr = p.follow(ctx, &r, one[0])
+		}
+		err = errors.Join(err, askErr)
+	}
+	return err
 }
 
 // survey returns the stored requests followed by new, foreign ones, and what the forge has, by branch.
@@ -132,21 +171,12 @@ func (p *Publisher) follow(ctx context.Context, r *store.Request, f forge.Reques
 	return p.settle(r, state)
 }
 
-// settle stores a request in a state. One that is newly merged becomes the lineage's head.
+// settle stores a request in a state.
 func (p *Publisher) settle(r *store.Request, state store.RequestState) error {
-	if state == store.RequestMerged && r.State != state && !r.Foreign && len(r.Fixes) > 0 {
-		v, err := p.Store.Version(top(*r))
-		if err != nil {
-			return err
-		}
-		if err := p.Store.Observe(v.Version, time.Now()); err != nil {
-			return err
-		}
-	}
-	was := *r
+	was := r.State
 	if r.State, r.Checked = state, time.Now(); r.Live() {
 		r.Ended = time.Time{}
-	} else if was.Live() {
+	} else if was != state && was != "" {
 		r.Ended = r.Checked
 	}
 	return p.Store.PutRequest(*r)

@@ -18,6 +18,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
 )
 
 // A browser is one tab of headless Chromium.
@@ -88,6 +90,8 @@ func TestInABrowser(t *testing.T) {
 		"through a proposal":                         throughAProposal,
 		"markup stays text and fits a phone":         markupStaysText,
 		"a run updates live":                         aRunUpdatesLive,
+		"selected text pauses a page, with a sign":   selectedTextPausesWithASign,
+		"a long branch name fits a phone":            aLongBranchNameFitsAPhone,
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The tests share a tab and run in any order, so each starts at a desktop's size.
@@ -157,6 +161,7 @@ func markupStaysText(b browser) {
 		site + "/prompt":                      ".diff",
 		site + "/runs":                        "tbody",
 		site + "/nights":                      "tbody",
+		site + "/nights/32":                   "#evals",
 		report(s.fixRun):                      "#contrast .said",
 		report(s.suiteRun):                    ".folds .said",
 	} {
@@ -177,4 +182,44 @@ func aRunUpdatesLive(b browser) {
 	team.end(r, optimizer.Measured)
 	b.reads("h1", "1 of 1 eval passed every trial")
 	b.await(`!document.querySelector("[data-live]")`)
+}
+
+func selectedTextPausesWithASign(b browser) {
+	team := newTeam(b, "", "greets")
+	r := team.start(optimizer.KindRun, "")
+	b.follow(chromedp.Navigate(serve(b.T, "", team.Handler()) + "/runs/" + r.ID))
+	const sign = `document.querySelector("#paused").checkVisibility()`
+	b.await("!" + sign)
+	b.await(`(getSelection().selectAllChildren(document.querySelector("h1")), true)`)
+	b.await(sign + ` && document.querySelector("#paused").getBoundingClientRect().bottom <= innerHeight`)
+	team.play(r, r.Base, team.evals, 3, 1)
+	team.end(r, optimizer.Measured)
+	time.Sleep(1500 * time.Millisecond) // past an update
+	b.await(sign + ` && getSelection().toString().includes("Still running")`)
+
+	b.await(`(getSelection().removeAllRanges(), true)`)
+	b.reads("h1", "1 of 1 eval passed every trial")
+	b.await("!" + sign)
+
+	// A page that has stopped updating has nothing to pause.
+	b.await(`(getSelection().selectAllChildren(document.querySelector("h1")), true)`)
+	b.await("!paused() && !" + sign)
+}
+
+func aLongBranchNameFitsAPhone(b browser) {
+	s := newStory(b, "")
+	branch := "promptopt/" + strings.Repeat("a_long_name_", 8)
+	check(s.Store.PutRequest(store.Request{
+		Branch: branch, State: store.RequestBranch, Created: s.now, Push: store.Push{Fixes: must(s.Store.Requests())[0].Fixes},
+	}))
+	night := review.NightReport{Started: s.now, Ending: review.Ended, Request: &review.NightRequest{Branch: branch, Summary: "Pushed the branch " + branch}}
+	check(review.SaveNight(s.Store, &night))
+	site := serve(b.T, "", s.Handler())
+	b.do(chromedp.EmulateViewport(320, 700))
+	for _, path := range []string{"/nights", fmt.Sprint("/nights/", night.N), "/runs/" + s.fixRun, "/versions/" + s.proposal.ID} {
+		b.follow(chromedp.Navigate(site + path))
+		b.reads(".actions .tag", branch)
+		// A card hides what overflows it, so the page's width alone would not tell.
+		b.await(`document.querySelector(".actions .tag").getBoundingClientRect().right <= innerWidth && document.documentElement.scrollWidth <= innerWidth`)
+	}
 }
