@@ -146,6 +146,9 @@ func (e *Engine) Run(ctx context.Context, strategy Strategy) (Outcome, error) {
 		out.Candidate = e.versions[c.Best.Candidate]
 	}
 	err = e.finish(ctx, err)
+	if e.replayed != nil {
+		return e.void()
+	}
 	out.Run = e.run
 	return out, err
 }

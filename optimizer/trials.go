@@ -13,6 +13,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // ErrOutage means that trials kept ending in errors.
@@ -32,6 +33,8 @@ type session struct {
 	finished  int
 	progress  Progress
 	lastError string
+	// replayed is the error that showed the trials to be copies of each other.
+	replayed error
 
 	unsaved Entry
 	dirty   bool
@@ -117,6 +120,9 @@ func (s *session) drive(ctx context.Context, fill func(), done func() bool) erro
 // await takes the next result, if one comes soon, and saves when that is due.
 func (s *session) await(ctx context.Context) error {
 	r, err := s.options.Pool.Wait(ctx)
+	if errors.Is(err, replay.ErrReplayed) {
+		s.replayed = err
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

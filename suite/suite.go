@@ -78,6 +78,8 @@ type Seen struct {
 	// Steps counts the model's answers, and ToolCalls the calls in them.
 	Steps     int `json:"steps,omitempty"`
 	ToolCalls int `json:"tool_calls,omitempty"`
+	// Unread counts the steps whose reply cannot be read, so that their calls are not counted.
+	Unread int `json:"unread,omitempty"`
 	// Sent names the parts of the prompt that reached the model, and Gaps is
 	// the text of those parts that did not.
 	Sent []string `json:"sent,omitempty"`

@@ -101,6 +101,8 @@ func (a *Agent) failure(r proxy.Recording, out *outcome) (string, error) {
 		return wanted + ", but it overflowed the model's context", nil
 	case r.Fault != nil:
 		return "", r.Fault
+	case r.Unread > 0: // a check such as not_called would pass on what is missing
+		return "", fmt.Errorf("%w: its model's replies cannot be read; have it use Chat Completions, Responses, Messages, generateContent or Interactions, and not in the background", ErrSetup)
 	case r.Steps > a.options.MaxSteps:
 		return fmt.Sprintf("%s within %d steps, but it was still working", wanted, a.options.MaxSteps), nil
 	case r.EndedEarly:

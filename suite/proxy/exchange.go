@@ -175,8 +175,11 @@ func (c *modelCall) callAt(index int64) *streamedCall {
 	return nil
 }
 
-// message is the reply as the model wrote it, with any reasoning.
+// message is the reply as the model wrote it, with any reasoning. The whole body stands for one that cannot be read.
 func (c *modelCall) message() llm.Message {
+	if c.unread {
+		return llm.Message{Role: llm.Assistant, Content: string(c.reply)}
+	}
 	m := llm.Message{Role: llm.Assistant, Content: c.text.String()}
 	for _, call := range c.calls {
 		m.Calls = append(m.Calls, llm.Call{ID: call.id, Name: call.name, Args: cmp.Or(call.args.String(), "{}")})
@@ -187,11 +190,7 @@ func (c *modelCall) message() llm.Message {
 // receipt is that of a call that was answered.
 func (c *modelCall) receipt() llm.Receipt {
 	request := gjson.ParseBytes(c.request)
-	m := c.message()
-	if c.unread {
-		m.Content = string(c.reply)
-	}
-	r := llm.NewReceipt(c.upstream.Source(clip.Line(request.Get("model").Str, 80)), c.request, c.header, m)
+	r := llm.NewReceipt(c.upstream.Source(clip.Line(request.Get("model").Str, 80)), c.request, c.header, c.message())
 	r.ID, r.Created, r.Hit = c.origin.ID, c.origin.Created, cmp.Or(r.Hit, c.origin.Hit)
 	r.Sent, r.Done, r.Seed = c.began, c.end, llm.Seed(c.request)
 	return r

@@ -102,7 +102,7 @@ func (p *Proxy) forwarder(x *exchange, to route) http.Handler {
 			}
 		},
 		ModifyResponse: func(resp *http.Response) error {
-			x.status = resp.StatusCode
+			x.status, x.header = resp.StatusCode, resp.Header
 			resp.Body = tee{resp.Body, x}
 			if resp.StatusCode < http.StatusMultipleChoices {
 				return nil

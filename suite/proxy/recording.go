@@ -31,6 +31,8 @@ type Recording struct {
 	Usage llm.Usage
 	// Steps counts the calls that were answered, but for side requests.
 	Steps int
+	// Unread counts those of them whose reply cannot be read, and is missing from Turns.
+	Unread int
 	// Reached reports that the version's text has gone to the model, in this
 	// trial or an earlier one: not every eval uses every part of a prompt.
 	Reached bool
@@ -59,7 +61,7 @@ func (r Recording) Seen() *suite.Seen {
 	if r.index == nil {
 		return nil
 	}
-	seen := &suite.Seen{Steps: r.Steps, Receipts: r.receipts}
+	seen := &suite.Seen{Steps: r.Steps, Unread: r.Unread, Receipts: r.receipts}
 	for _, m := range r.Turns {
 		seen.ToolCalls += len(m.Calls)
 	}
@@ -141,6 +143,11 @@ func (r *recorder) add(x *exchange) {
 	}
 	switch {
 	case !answered:
+	case c.unread:
+		r.Turns = append(r.Turns, llm.Message{Role: "model call", Content: "(its reply cannot be read)"})
+		r.Steps++
+		r.Unread++
+		r.receipts = append(r.receipts, c.receipt())
 	case side && len(m.Calls) == 0:
 		r.Turns = append(r.Turns, llm.Message{Role: Aside, Content: m.Content})
 	default:

@@ -1,0 +1,28 @@
+package optimizer
+
+import (
+	"errors"
+
+	"github.com/promptopt/promptopt/optimizer/gate"
+)
+
+// void takes back all that a run concluded from trials that turned out to be
+// copies, even after its verdict, and leaves a rerun none of them to go on
+// from. The risk that was spent stays spent.
+func (e *Engine) void() (Outcome, error) {
+	for i, a := range e.attempts {
+		if a.Refused {
+			continue
+		}
+		a.Report = gate.Report{Verdict: gate.Undecided, Cause: gate.Untested, Settings: a.Report.Settings}
+		a.Setup, a.Reason = "", "its trials were copies of each other"
+		e.attempts[i] = a
+		e.unsaved.Attempts = append(e.unsaved.Attempts, a)
+	}
+	e.checkpoint, e.gate = loadCheckpoint(nil, e.plan, e.Now()), nil
+	e.run.Ending, e.run.Why = Stopped, e.replayed.Error()
+	e.run.Candidate, e.run.Before = "", gate.Counts{}
+	e.dirty = true
+	err := e.save()
+	return Outcome{Run: e.run, Attempts: e.attempts}, errors.Join(e.replayed, err)
+}
