@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ var ErrOutage = errors.New("trials keep ending in errors")
 
 // saveEvery bounds what a crash can lose, together with the pool's tick.
 const saveEvery = 500 * time.Millisecond
+
+const unreadNote = "The replies to some model calls cannot be read. Their tokens are estimated, and transcripts and counts of tool calls leave them out."
 
 // A session is one run in progress: its trials in flight, its spending, and
 // what it has yet to write to the journal.
@@ -155,6 +158,9 @@ func (s *session) take(r suite.Result) {
 	if r.Outcome == suite.Error {
 		s.run.Cost.Errors++
 		s.lastError = f.eval.ID + ": " + r.Reason
+	}
+	if r.Seen != nil && r.Seen.Unread > 0 && !slices.Contains(s.run.Notes, unreadNote) {
+		s.run.Notes = append(slices.Clone(s.run.Notes), unreadNote)
 	}
 	f.done(r)
 	s.report(s.progress.Doing)
