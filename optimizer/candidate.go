@@ -141,46 +141,78 @@ func (e *Engine) ScreenTargets(ctx context.Context, t *Test) (lifts bool, err er
 // attempt. After an error, a rerun finds the candidate Unfinished.
 func (e *Engine) Decide(ctx context.Context, t *Test) (Attempt, error) {
 	e.checkpoint.Candidate, e.checkpoint.After = &t.Candidate, t.seen
-	e.gate = t.gate
+	e.gate, e.decided = t.gate, t.seen
 	e.versions[t.Version.ID] = t.Version
 	a := e.newAttempt(t.Candidate)
 	e.Observe(Trying{a, t.resumed})
+	e.open = func() Attempt { return e.withReport(a, t, t.unsettled(gate.Unfinished)) }
 	e.dirty = true
 	err := e.save()
 	if err == nil {
 		err = e.advance(ctx, t, never)
 	}
-	a.Report = t.gate.Report()
-	a.Reason = e.reason(a.Report)
-	if t.Unbuildable != nil {
-		a.Report.Verdict, a.Report.Cause = gate.Rejected, ""
-		a.Reason = "the build fails: " + t.Unbuildable.Reason
+	r := t.gate.Report()
+	var doubt error
+	if err == nil && r.Verdict == gate.Accepted {
+		if doubt = e.doubt(r); doubt == nil {
+			r.Cause, err = e.weigh(ctx, t)
+		}
 	}
+	switch {
+	case r.Verdict != gate.Accepted:
+	case err != nil:
+		r.Verdict, r.Cause = gate.Undecided, gate.Unfinished
+	case doubt != nil:
+		r.Verdict, r.Cause = gate.Undecided, gate.Untested
+	case r.Cause != "":
+		r.Verdict = gate.Rejected
+	}
+	e.open = nil
+	a = e.withReport(a, t, r)
 	if err != nil {
 		return a, cmp.Or(err, e.record(a))
-	}
-	e.checkpoint.Candidate, e.checkpoint.After, e.checkpoint.State, e.gate = nil, nil, gate.State{}, nil
-	doubt := e.doubt(a.Report)
-	if doubt != nil {
-		a.Report.Verdict, a.Report.Cause = gate.Undecided, gate.Untested
-		a.Reason = e.reason(a.Report)
-		// The base's trials are of a broken set-up, and would excuse a later candidate's fails.
-		clear(e.checkpoint.Old)
-		e.checkpoint.Before = observations{}
 	}
 	if a.Report.Verdict == gate.Accepted && e.plan.Untested != nil {
 		if why := e.plan.Untested(t.Version, e.checkpoint.Before.Sent, t.seen.Sent); why != "" {
 			a.Report.Verdict, a.Report.Cause, a.Reason = gate.Undecided, gate.Untested, why
 		}
 	}
+	e.checkpoint.Candidate, e.checkpoint.After, e.checkpoint.State, e.gate = nil, nil, gate.State{}, nil
+	if doubt != nil {
+		// The base's trials are of a broken set-up, and would excuse a later candidate's fails.
+		clear(e.checkpoint.Old)
+		e.checkpoint.Before = observations{}
+	}
 	return a, cmp.Or(e.record(a), doubt)
+}
+
+// withReport completes a test's attempt.
+func (e *Engine) withReport(a Attempt, t *Test, r gate.Report) Attempt {
+	a.Report, a.Effort = r, e.effort(t.seen)
+	a.Reason = e.reason(a)
+	if t.Unbuildable != nil {
+		a.Report.Verdict, a.Report.Cause = gate.Rejected, ""
+		a.Reason = "the build fails: " + t.Unbuildable.Reason
+	}
+	return a
+}
+
+// unsettled is a test's evidence so far, with no verdict for a cause.
+func (t *Test) unsettled(cause gate.Cause) gate.Report {
+	r := t.gate.Report()
+	r.Verdict, r.Cause, r.Culprit = gate.Undecided, cause, ""
+	return r
+}
+
+// SetAside records a test that was only screened, and why it goes no further for now.
+func (e *Engine) SetAside(t *Test, why string) error {
+	a := e.newAttempt(t.Candidate)
+	a.Report, a.Reason = t.unsettled(gate.SetAside), why
+	return e.record(a)
 }
 
 // doubt says why an accepted report does not show what it would claim.
 func (e *Engine) doubt(r gate.Report) error {
-	if r.Verdict != gate.Accepted {
-		return nil
-	}
 	if err := e.deadGuards(r); err != nil || e.plan.Doubt == nil {
 		return err
 	}
@@ -195,15 +227,18 @@ func (e *Engine) Refuse(c Candidate, why error) (Attempt, error) {
 	return a, e.record(a)
 }
 
-// FindImprovements screens the base as if it were the candidate of a decided
+// FindImprovements screens the base as if it were the candidate of the last
 // attempt: what falls then has improved. The verdict stands whatever happens
 // here, so a fault or a spent budget only leaves improvements unnamed.
 func (e *Engine) FindImprovements(ctx context.Context, a Attempt) Attempt {
 	evals := make([]gate.Eval, len(a.Report.Evals))
 	for i, m := range a.Report.Evals {
-		evals[i] = gate.Eval{ID: m.ID, Known: [2]gate.Counts{gate.Old: m.New, gate.New: m.Old}}
+		old := m.Old // which lacks the trials that compared the cost
+		old.Pass, old.Fail = e.checkpoint.Old[i].Pass, e.checkpoint.Old[i].Fail
+		evals[i] = gate.Eval{ID: m.ID, Known: [2]gate.Counts{gate.Old: m.New, gate.New: old}}
 	}
 	t := newTest(Candidate{Version: e.versions[a.Candidate]}, gate.Start(e.options.Gate, evals, &gate.Stakes{}))
+	t.seen = e.decided
 	t.swapped, t.gate.Survey, t.gate.ScreenOnly = true, true, true
 	_ = e.advance(ctx, t, never)
 	measures := slices.Clone(a.Report.Evals)
@@ -214,6 +249,9 @@ func (e *Engine) FindImprovements(ctx context.Context, a Attempt) Attempt {
 		}
 	}
 	a.Report.Evals = measures
+	if a.Report.Cause != gate.Costly && a.Report.Cause != gate.Idle { // whose reason quotes it
+		a.Effort = e.effort(t.seen)
+	}
 	e.attempts[a.N-1] = a
 	e.unsaved.Attempts = append(e.unsaved.Attempts, a)
 	return a

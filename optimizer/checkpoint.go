@@ -40,6 +40,16 @@ func loadCheckpoint(stored json.RawMessage, p Plan, now time.Time) checkpoint {
 	return checkpoint{Format: checkpointFormat, Setup: p.Setup, Since: now, Old: make([]gate.Counts, len(p.Evals)), Examples: map[string]Examples{}}
 }
 
+// addProgress adds the ledger to an entry, and the candidate at the gate, so
+// that a report on a run that goes on, or was killed, shows it.
+func (e *Engine) addProgress(entry *Entry) (err error) {
+	if e.open != nil {
+		entry.Attempts = append(entry.Attempts, e.open())
+	}
+	entry.Ledger, err = e.currentLedger()
+	return err
+}
+
 // currentLedger has a checkpoint for as long as a rerun could go on from it.
 func (e *Engine) currentLedger() (l *Ledger, err error) {
 	l = &Ledger{Base: e.plan.Base.ID, Target: e.plan.Ledger, Stakes: e.stakes}

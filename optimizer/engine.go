@@ -94,7 +94,11 @@ type Engine struct {
 	stakes     gate.Stakes
 	checkpoint checkpoint
 	// gate is that of checkpoint.Candidate.
-	gate     *gate.Gate
+	gate *gate.Gate
+	// open, while that candidate has no verdict, returns its attempt so far.
+	open func() Attempt
+	// decided is what the trials of the last candidate at the gate showed.
+	decided  *observations
 	attempts []Attempt
 	versions map[string]prompts.Version
 }
@@ -112,7 +116,7 @@ func Open(o Options, p Plan) (*Engine, error) {
 	e.checkpoint = loadCheckpoint(memory.Ledger.Open, p, s.Now())
 	s.run.Resumes = e.checkpoint.Runs
 	e.checkpoint.Runs = append(slices.Clone(s.run.Resumes), s.run.ID)
-	s.ledger = e.currentLedger
+	s.complete = e.addProgress
 	s.proving = func() bool { return e.gate != nil && e.gate.Staked() }
 	return e, nil
 }
@@ -187,7 +191,11 @@ func (e *Engine) Consult(ctx context.Context, tokens int, call func() (llm.Usage
 	if err := e.save(); err != nil {
 		return err
 	}
+	began := e.Now()
 	usage, err := call()
+	if took := e.Now().Sub(began); err == nil {
+		e.options.Pace.add(rewriterKey, false, took, took)
+	}
 	e.payForAttempt(usage)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -123,9 +123,11 @@ type Run struct {
 	// Notes are sentences about how the run was set up.
 	Notes []string `json:"notes,omitempty"`
 	// Resumes names the runs whose trials this one goes on from, oldest first. Cost leaves them out.
-	Resumes []string  `json:"resumes,omitempty"`
-	Cost    Cost      `json:"cost"`
-	Started time.Time `json:"started"`
+	Resumes []string `json:"resumes,omitempty"`
+	// Timings are by suite, and only for a later run's estimate.
+	Timings map[string]Timing `json:"timings,omitempty"`
+	Cost    Cost              `json:"cost"`
+	Started time.Time         `json:"started"`
 	// Updated is when the run was last written, and so its end once it has one.
 	Updated time.Time `json:"updated"`
 }

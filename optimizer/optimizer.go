@@ -24,6 +24,11 @@ type Options struct {
 	Budget      Budget
 	// Model names the agent's model in the records.
 	Model string
+	// OtherModel says that candidates run on another model than the base. Its tokens
+	// are of another size and price, so the limit on cost then counts only steps.
+	OtherModel bool
+	// Pace, if set, times the run. The pool's suites must be its [Pace.Timed] ones.
+	Pace *Pace
 	// Notes are stored with the run.
 	Notes []string
 	// Observe, if set, is told of each Event. It must not block.

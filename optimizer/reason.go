@@ -9,8 +9,9 @@ import (
 	"github.com/promptopt/promptopt/optimizer/gate"
 )
 
-// reason says in one line why a gate ended as it did.
-func (e *Engine) reason(r gate.Report) string {
+// reason says in one line why an attempt ended as it did.
+func (e *Engine) reason(a Attempt) string {
+	r := a.Report
 	m := r.Measure(r.Culprit)
 	switch r.Cause {
 	case gate.TargetRed:
@@ -22,6 +23,12 @@ func (e *Engine) reason(r gate.Report) string {
 		return fmt.Sprintf("%s fell, %s → %s", m.ID, m.Old.Fraction(), m.New.Fraction())
 	case gate.MeanFell:
 		return "many guards fell a little each"
+	case gate.Costly:
+		was, is := a.Effort.Before, a.Effort.After
+		return fmt.Sprintf("the guards cost over %g times as much: a trial takes %.0f → %.0f tokens and %.3g → %.3g steps",
+			r.Settings.CostLimit(), was.Tokens, is.Tokens, was.Steps, is.Steps)
+	case gate.Idle:
+		return fmt.Sprintf("the agent stops acting: it makes almost no tool calls on %s where it used to", words.Plural(len(a.Effort.Idle), "guard"))
 	case gate.Errors:
 		return fmt.Sprintf("%s could not be measured: %d errors or skips, against %d on the old prompt", m.ID, m.New.Error+m.New.Skip, m.Old.Error+m.Old.Skip)
 	case gate.TooClose:
@@ -36,7 +43,7 @@ func (e *Engine) reason(r gate.Report) string {
 	case gate.Untested:
 		return e.targetsSoFar(r) + "but the guards' trials show too little"
 	case gate.Unfinished:
-		return fmt.Sprintf("%s%d of %s cleared when the run ended", e.targetsSoFar(r), r.Cleared(), words.Plural(r.Guards(), "guard"))
+		return fmt.Sprintf("%s%d of %s cleared so far", e.targetsSoFar(r), r.Cleared(), words.Plural(r.Guards(), "guard"))
 	}
 	held := r.Count(gate.Held)
 	text := e.targetsSoFar(r) + words.Plural(held, "guard") + " held"
@@ -53,4 +60,16 @@ func (e *Engine) targetsSoFar(r gate.Report) string {
 		fmt.Fprintf(&text, "target %s, ", r.Measure(id).New.Fraction())
 	}
 	return text.String()
+}
+
+// Remedy says how to allow an attempt that was rejected for its effort, and is "" for any other.
+func (a Attempt) Remedy() string {
+	switch a.Report.Cause {
+	case gate.Costly:
+		return "If it is worth that, raise gate.max_cost."
+	case gate.Idle:
+		return "If those calls should stop, set gate.allow_idle: true."
+	default:
+		return ""
+	}
 }

@@ -42,8 +42,8 @@ type session struct {
 	unsaved Entry
 	dirty   bool
 	savedAt time.Time
-	// ledger, if set, returns the ledger to write with each entry.
-	ledger func() (*Ledger, error)
+	// complete, if set, adds to each entry before it is written.
+	complete func(*Entry) error
 	// proving, if set, reports that a proof is under way.
 	proving func() bool
 }
@@ -202,10 +202,10 @@ func (s *session) save() error {
 	}
 	s.savedAt = s.Now()
 	s.run.Updated = s.savedAt
+	s.run.Timings = s.options.Pace.measured()
 	s.unsaved.Run = s.run
-	if s.ledger != nil {
-		var err error
-		if s.unsaved.Ledger, err = s.ledger(); err != nil {
+	if s.complete != nil {
+		if err := s.complete(&s.unsaved); err != nil {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func (p *Project) Check(ctx context.Context, o CheckOptions) (review.Run, error)
 	if c.ownTests != nil {
 		j.others = append(j.others, c.ownTests)
 	}
-	result, err := c.changed.check(ctx, RunOptions{Notes: c.notes}, c.Change, j)
+	result, err := c.changed.check(ctx, RunOptions{Notes: c.notes, OtherModel: c.old.Config.Agent.Endpoint.Model != c.changed.Config.Agent.Endpoint.Model}, c.Change, j)
 	return result.Report, err
 }
 

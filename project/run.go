@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
@@ -77,6 +78,8 @@ type RunOptions struct {
 	Budget *optimizer.Budget
 	// Green, if higher than the config's, is the rate that a target must reach.
 	Green float64
+	// OtherModel is as in [optimizer.Options].
+	OtherModel bool
 	// Notes are sentences about how the run was set up, which are stored with it.
 	Notes []string
 	// Journal, if set, stands before the store.
@@ -141,6 +144,9 @@ func (l *Loaded) onPool(ctx context.Context, o RunOptions, suites []suite.Suite,
 		options.Observe, end = l.options.Watch(cmp.Or(o.Doing, "waiting for the first trial"))
 		defer end()
 	}
+	for i, s := range suites {
+		suites[i] = options.Pace.Timed(s)
+	}
 	pool := suite.NewPool(ctx, options.Concurrency, l.Redactor().String, suites...)
 	defer pool.Close()
 	options.Pool = pool
@@ -153,12 +159,22 @@ func (l *Loaded) engineOptions(o RunOptions) optimizer.Options {
 	options := optimizer.Options{
 		Concurrency: c.Concurrency, Journal: cmp.Or(o.Journal, optimizer.Journal(l.Store)),
 		Gate: c.Gate, Budget: *cmp.Or(o.Budget, &c.Budget), Model: c.Agent.Endpoint.Model,
+		OtherModel: o.OtherModel, Pace: &optimizer.Pace{Earlier: sync.OnceValue(l.latestRuns)},
 	}
 	for _, note := range o.Notes {
 		options.Notes = append(options.Notes, l.Redactor().String(note))
 	}
 	options.Gate.Green = max(c.Gate.Green, o.Green)
 	return options
+}
+
+// latestRuns only steers an estimate, so a store that cannot be read gives none.
+func (l *Loaded) latestRuns() (runs []optimizer.Run) {
+	stored, _ := l.Store.Runs(50)
+	for _, r := range stored {
+		runs = append(runs, r.Run)
+	}
+	return runs
 }
 
 // Measure runs each of some evals a number of times on the prompt.

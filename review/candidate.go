@@ -38,7 +38,7 @@ func candidateOf(a optimizer.Attempt, base, v prompts.Version) *Candidate {
 	c := &Candidate{
 		Attempt: AttemptOf(a), Run: a.Run, Target: a.Target, Diagnosis: a.Diagnosis,
 		Diff: DiffOf(base, v), Settings: a.Report.Settings, Evals: []Comparison{},
-		Shown: []string{}, Caveats: []string{},
+		Shown: []string{}, Caveats: []string{}, Effort: effortOf(a),
 	}
 	for _, m := range a.Report.Evals {
 		c.Evals = append(c.Evals, Comparison{

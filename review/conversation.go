@@ -94,11 +94,11 @@ func LoadContrast(s *store.Store, c *Candidate) (Contrast, error) {
 	if c.ID == c.Diff.From {
 		return contrast, nil
 	}
-	before, err := s.Samples(c.Run, c.Diff.From, contrast.Eval)
+	before, err := samples(s, c.Run, c.Diff.From, contrast.Eval)
 	if err != nil {
 		return contrast, err
 	}
-	after, err := s.Samples(c.Run, c.ID, contrast.Eval)
+	after, err := samples(s, c.Run, c.ID, contrast.Eval)
 	contrast.Before, contrast.After = cmp.Or(before.Failing, before.Passing), cmp.Or(after.Passing, after.Failing)
 	if slices.Contains(c.With(gate.Fell), contrast.Eval) {
 		contrast.Before = cmp.Or(before.Passing, before.Failing)

@@ -39,6 +39,7 @@ func (c *Candidate) markdown(b *strings.Builder) {
 		b.WriteString("\n" + Table(folded, Code, math.MaxInt) + "\n</details>\n")
 	}
 	bullets(b, "Shown", c.Shown)
+	bullets(b, "Effort", c.Effort.Sentences())
 	bullets(b, "Caveats", c.Caveats)
 }
 

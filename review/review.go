@@ -34,10 +34,11 @@ type Run struct {
 	Cost      Cost       `json:"cost"`
 	Started   time.Time  `json:"started"`
 
-	// The store knows nothing of the rest, which the command that made the run sets.
-
 	// Notes are sentences about how the run was set up.
 	Notes []string `json:"notes,omitempty"`
+
+	// The store knows nothing of the rest, which the command that made the run sets.
+
 	// Applied lists the files that the candidate was written to.
 	Applied []string `json:"applied,omitempty"`
 	Next    []Step   `json:"next,omitempty"`
@@ -55,6 +56,9 @@ type Cost struct {
 	Seconds float64 `json:"seconds"`
 	// Uncounted reports trials whose tokens are not in Usage: those of a suite without the proxy.
 	Uncounted bool `json:"uncounted,omitempty"`
+	// Resumed counts the runs that this one goes on from, and Total is its cost together with theirs.
+	Resumed int   `json:"resumed,omitempty"`
+	Total   *Cost `json:"total,omitempty"`
 }
 
 // A Tally is one eval's trials on one version.
@@ -125,6 +129,8 @@ type Candidate struct {
 	// Shown and Caveats say in plain words what the trials showed, and what they did not.
 	Shown   []string `json:"shown"`
 	Caveats []string `json:"caveats"`
+	// Effort is nil where no trial was made.
+	Effort *Effort `json:"effort,omitempty"`
 }
 
 // A Comparison is one eval on the old prompt and on a candidate.

@@ -34,7 +34,7 @@ func LoadRun(s *store.Store, id string) (Run, error) {
 			best = &a
 		}
 	}
-	return load(s, stored, attempts, best)
+	return load(s, stored, attempts, cmp.Or(best, atTheGate(stored, attempts)))
 }
 
 // LoadOutcome reports on a run that has just ended. Where an earlier run had
@@ -58,6 +58,9 @@ func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *
 		return r, err
 	}
 	r.Cost.Uncounted = slices.ContainsFunc(tallies, func(t store.Tally) bool { return t.Pass > 0 && t.Usage.Tokens() == 0 })
+	if err = r.addResumed(s, stored.Resumes); err != nil {
+		return r, err
+	}
 	if r.Kind == optimizer.KindRun {
 		r.Evals = rowsOf(tallies)
 	} else if best != nil {
@@ -142,14 +145,12 @@ func (r Run) summary() string {
 	case optimizer.AlreadyGreen:
 		return fmt.Sprintf("%s is already green: %s", r.Target, r.Before.Fraction())
 	case optimizer.NotFixed:
-		return fmt.Sprintf("No fix for %s: %s rejected", r.Target, words.Plural(max(r.Cost.Attempts, len(r.Attempts)), "candidate"))
+		rejected := slices.DeleteFunc(slices.Clone(r.Attempts), func(a Attempt) bool { return a.Verdict != gate.Rejected })
+		return fmt.Sprintf("No fix for %s: %s rejected", r.Target, words.Plural(max(r.Cost.Attempts, len(rejected)), "candidate"))
 	case optimizer.Held:
 		return "Nothing regressed"
 	case optimizer.Regressed:
-		if fell := cmp.Or(r.Candidate, &Candidate{}).With(gate.Fell); len(fell) > 0 {
-			return "Regressed: " + words.List(fell)
-		}
-		return "The suite regressed"
+		return cmp.Or(r.Candidate, &Candidate{}).regression()
 	case optimizer.Unsettled:
 		return "Undecided: no verdict on " + cmp.Or(r.Target, "the change")
 	case Running:
@@ -157,6 +158,18 @@ func (r Run) summary() string {
 	default:
 		return "Stopped before its end"
 	}
+}
+
+func (c *Candidate) regression() string {
+	switch fell := c.With(gate.Fell); {
+	case len(fell) > 0:
+		return "Regressed: " + words.List(fell)
+	case c.Cause == gate.Costly:
+		return fmt.Sprintf("Regressed: the evals cost over %g times as much", c.Settings.CostLimit())
+	case c.Cause == gate.Idle:
+		return "Regressed: the agent stops acting"
+	}
+	return "The suite regressed"
 }
 
 func (r Run) measured() string {

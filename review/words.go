@@ -81,6 +81,10 @@ const uncounted = " (without the suite's own, which only `proxy: true` counts)"
 
 // String is the cost on one line.
 func (c Cost) String() string {
+	if total := c.Total; total != nil {
+		c.Total = nil
+		return fmt.Sprintf("%s; with %s: %s", c, words.Plural(c.Resumed, "earlier run"), total)
+	}
 	parts := []string{words.Plural(c.Trials, "trial")}
 	if c.Errors > 0 {
 		parts[0] += " (" + words.Plural(c.Errors, "error") + ")"

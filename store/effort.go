@@ -1,6 +1,10 @@
 package store
 
-import "github.com/promptopt/promptopt/optimizer"
+import (
+	"time"
+
+	"github.com/promptopt/promptopt/optimizer"
+)
 
 type effortRecord struct {
 	Guards     int            `json:"guards"`
@@ -32,4 +36,25 @@ func (r *effortRecord) effort() *optimizer.Effort {
 		Guards: r.Guards, Before: optimizer.PerTrial(r.Before), After: optimizer.PerTrial(r.After),
 		Unobserved: r.Unobserved, EndedEarly: r.EndedEarly, Idle: r.Idle,
 	}
+}
+
+type timingRecord struct {
+	Cold      int           `json:"cold,omitempty"`
+	Warm      int           `json:"warm,omitempty"`
+	ColdStart time.Duration `json:"cold_start,omitempty"`
+	WarmStart time.Duration `json:"warm_start,omitempty"`
+	Working   time.Duration `json:"working,omitempty"`
+	Reported  time.Duration `json:"reported,omitempty"`
+}
+
+// eachValue converts a map's values. An empty map gives nil.
+func eachValue[A, B any](from map[string]A, convert func(A) B) map[string]B {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make(map[string]B, len(from))
+	for k, v := range from {
+		to[k] = convert(v)
+	}
+	return to
 }

@@ -21,23 +21,24 @@ type Run struct {
 const runs table[runRecord] = "runs"
 
 type runRecord struct {
-	ID        string       `json:"id"`
-	Kind      string       `json:"kind"`
-	Target    string       `json:"target,omitempty"`
-	Base      string       `json:"base"`
-	Model     string       `json:"model"`
-	Before    countsRecord `json:"before,omitzero"`
-	Candidate string       `json:"candidate,omitempty"`
-	Ending    string       `json:"ending,omitempty"`
-	Why       string       `json:"why,omitempty"`
-	Notes     []string     `json:"notes,omitempty"`
-	Resumes   []string     `json:"resumes,omitempty"`
-	Trials    int          `json:"trials,omitempty"`
-	Errors    int          `json:"errors,omitempty"`
-	Attempts  int          `json:"attempts,omitempty"`
-	Usage     usageRecord  `json:"usage,omitzero"`
-	Started   time.Time    `json:"started"`
-	Updated   time.Time    `json:"updated"`
+	ID        string                  `json:"id"`
+	Kind      string                  `json:"kind"`
+	Target    string                  `json:"target,omitempty"`
+	Base      string                  `json:"base"`
+	Model     string                  `json:"model"`
+	Before    countsRecord            `json:"before,omitzero"`
+	Candidate string                  `json:"candidate,omitempty"`
+	Ending    string                  `json:"ending,omitempty"`
+	Why       string                  `json:"why,omitempty"`
+	Notes     []string                `json:"notes,omitempty"`
+	Resumes   []string                `json:"resumes,omitempty"`
+	Timings   map[string]timingRecord `json:"timings,omitempty"`
+	Trials    int                     `json:"trials,omitempty"`
+	Errors    int                     `json:"errors,omitempty"`
+	Attempts  int                     `json:"attempts,omitempty"`
+	Usage     usageRecord             `json:"usage,omitzero"`
+	Started   time.Time               `json:"started"`
+	Updated   time.Time               `json:"updated"`
 }
 
 // countsRecord and usageRecord are converted from and to the types that they
@@ -109,6 +110,7 @@ func (t tx) putRun(r optimizer.Run) {
 		Before: countsRecord(r.Before), Candidate: r.Candidate, Ending: string(r.Ending), Why: r.Why,
 		Trials: r.Cost.Trials, Errors: r.Cost.Errors, Attempts: r.Cost.Attempts, Usage: usageRecord(r.Cost.Usage),
 		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
+		Timings: eachValue(r.Timings, func(t optimizer.Timing) timingRecord { return timingRecord(t) }),
 	})
 }
 
@@ -118,6 +120,7 @@ func (r runRecord) run() optimizer.Run {
 		Before: gate.Counts(r.Before), Candidate: r.Candidate, Ending: optimizer.Ending(r.Ending), Why: r.Why,
 		Cost:  optimizer.Cost{Trials: r.Trials, Errors: r.Errors, Attempts: r.Attempts, Usage: llm.Usage(r.Usage)},
 		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
+		Timings: eachValue(r.Timings, func(t timingRecord) optimizer.Timing { return optimizer.Timing(t) }),
 	}
 }
 

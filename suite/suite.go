@@ -80,6 +80,8 @@ type Seen struct {
 	ToolCalls int `json:"tool_calls,omitempty"`
 	// Unread counts the steps whose reply cannot be read, so that their calls are not counted.
 	Unread int `json:"unread,omitempty"`
+	// Tokens is the input and output of those steps.
+	Tokens int `json:"tokens,omitempty"`
 	// Sent names the parts of the prompt that reached the model, and Gaps is
 	// the text of those parts that did not.
 	Sent []string `json:"sent,omitempty"`

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,7 @@ func (s *search) validate(brief rewriter.Brief, edits []prompts.Edit) (prompts.V
 	}
 	earlier := s.engine.Memory().Attempts
 	for i, a := range slices.Concat(earlier, s.engine.Attempts()) {
-		settled := a.Report.Verdict == gate.Rejected || a.Report.Cause == gate.TooClose || i >= len(earlier)
+		settled := a.Report.Verdict == gate.Rejected || a.Report.Cause == gate.TooClose || i >= len(earlier) && a.Report.Cause != gate.SetAside
 		if a.Candidate == v.ID && s.engine.Stands(a) && settled {
 			return prompts.Version{}, fmt.Errorf("it gives a version that was already %s (%s)", a.Report.Verdict, a.Reason)
 		}
@@ -102,12 +103,17 @@ func (s *search) decideShrunk(ctx context.Context, brief rewriter.Brief, c optim
 		}
 		smaller := s.engine.NewTest(optimizer.Candidate{Version: v, Diagnosis: c.Diagnosis, Edits: edits})
 		lifts, err := s.engine.ScreenTargets(ctx, smaller)
-		if err != nil {
+		dropped, why := smaller, "this part of the edit did not lift the target alone"
+		switch {
+		case err != nil:
+			why = "the run ended while this part of the edit was tried alone"
+		case lifts:
+			dropped, why = least, "a part of the edit lifts the target alone"
+			least = smaller
+		}
+		if err = cmp.Or(err, s.engine.SetAside(dropped, why)); err != nil {
 			least.StopWith(err)
 			return s.decide(ctx, least)
-		}
-		if lifts {
-			least = smaller
 		}
 	}
 	if err := s.decide(ctx, least); err != nil || s.found != nil || least == whole {

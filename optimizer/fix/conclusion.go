@@ -3,6 +3,7 @@ package fix
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
@@ -17,7 +18,7 @@ func (s *search) conclude(err error) optimizer.Conclusion {
 	// best is the undecided attempt that got furthest with a target that looks green.
 	var first, best *optimizer.Attempt
 	for _, a := range s.engine.Attempts() {
-		if a.Report.Verdict != gate.Undecided {
+		if a.Report.Verdict != gate.Undecided || a.Report.Cause == gate.SetAside {
 			continue
 		}
 		first = cmp.Or(first, &a)
@@ -33,8 +34,18 @@ func (s *search) conclude(err error) optimizer.Conclusion {
 		why := "An edit could be neither proved nor rejected: " + cmp.Or(best, first).Reason + "."
 		return optimizer.Conclusion{Ending: optimizer.Unsettled, Why: why, Best: best}
 	default:
-		return optimizer.Conclusion{Ending: optimizer.NotFixed, Why: cmp.Or(s.gaveUp, s.conflict(), s.otherCause())}
+		return optimizer.Conclusion{Ending: optimizer.NotFixed, Why: cmp.Or(s.gaveUp, s.overLimit(), s.conflict(), s.otherCause())}
 	}
+}
+
+// overLimit tells of the last edit that only the limit on cost or on inaction stopped.
+func (s *search) overLimit() string {
+	for _, a := range slices.Backward(s.engine.Attempts()) {
+		if remedy := a.Remedy(); remedy != "" {
+			return fmt.Sprintf("An edit fixed the target, but %s. %s", a.Reason, remedy)
+		}
+	}
+	return ""
 }
 
 // conflict names the guard that most of the edits that lifted the target broke.
@@ -67,7 +78,7 @@ func (s *search) otherCause() string {
 	var best gate.Counts
 	tried, holdouts := 0, 0
 	for _, a := range s.engine.Attempts() {
-		if a.Refused {
+		if a.Refused || a.Report.Cause == gate.SetAside {
 			continue
 		}
 		tried++

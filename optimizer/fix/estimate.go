@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -37,16 +36,13 @@ func EstimateCost(o Options, base prompts.Version, target suite.Eval) (Estimate,
 
 // estimate takes the cost of one trial from history, and from the baseline's.
 func (s *search) estimate() Estimate {
-	// A search takes about this many attempts, each with this many trials of the target.
-	const attempts, perAttempt = 4, 9
-	// A runner that takes one trial of each eval at a time is started about this often.
-	const batches = 60
 	trials, all := float64(attempts*perAttempt), s.baseline.Fresh
-	plan := s.engine.Plan()
+	plan, likely := s.engine.Plan(), map[string]float64{}
 	for _, e := range plan.Evals {
 		past := s.engine.Memory().History[e.ID]
 		all.Add(past)
-		trials += gate.LikelyTrials(s.options.Gate, gate.Eval{Target: plan.IsTarget(e), Critical: e.Critical, History: past.Counts})
+		likely[e.ID] = gate.LikelyTrials(s.options.Gate, gate.Eval{Target: plan.IsTarget(e), Critical: e.Critical, History: past.Counts})
+		trials += likely[e.ID]
 	}
 	est := Estimate{Limit: s.engine.Budget().Trials, Measured: all.N() > 0}
 	est.Trials = min(int(math.Round(trials)), est.Limit)
@@ -60,27 +56,23 @@ func (s *search) estimate() Estimate {
 	scale := float64(est.Trials) / float64(all.N())
 	est.Tokens = int(scale*float64(all.Usage.Tokens())) + attempts*(promptTokens+rewriterTokens)
 	est.Dollars = all.Usage.Dollars * float64(est.Tokens) / float64(max(all.Usage.Tokens(), 1))
-	slots, start := s.options.pace()
-	// Each attempt also waits for the rewriter, and for its first trials.
-	rounds := float64(est.Trials)/float64(slots) + 2*attempts
-	est.Time = time.Duration(rounds*float64(all.Duration)/float64(all.N())) + batches*start/time.Duration(slots)
+	loads := map[string]load{}
+	for _, e := range plan.Evals {
+		past := s.engine.Memory().History[e.ID]
+		if e.ID == s.target.ID {
+			past.Add(s.baseline.Fresh)
+		}
+		if past.N() == 0 {
+			past = all
+		}
+		loads[e.ID] = load{likely[e.ID] * float64(est.Trials) / trials, past.Duration.Seconds() / float64(past.N())}
+	}
+	est.Time = s.duration(loads)
 	return est
 }
 
-// pace returns how many trials can run at once, and how long a batch takes to start.
-func (o Options) pace() (slots int, start time.Duration) {
-	slots = max(o.Concurrency, 1)
-	for _, s := range o.Suites {
-		if s.Parallel > 0 {
-			slots = min(slots, s.Parallel)
-		}
-		if s.Startup != nil {
-			own, _ := s.Startup()
-			start = max(start, cmp.Or(own, time.Second)) // a guess, until it has been started
-		}
-	}
-	return slots, start
-}
+// A search takes about this many attempts, each with this many trials of the target.
+const attempts, perAttempt = 4, 9
 
 // rewriterTokens is about what a call of the rewriter takes besides the prompt.
 const rewriterTokens = 1200

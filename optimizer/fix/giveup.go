@@ -18,7 +18,7 @@ func (s *search) giveUpIfStuck() {
 	const patience = 8
 	attempts := s.engine.Attempts()
 	if len(attempts) >= patience && !slices.ContainsFunc(attempts[len(attempts)-patience:], func(a optimizer.Attempt) bool { return !a.Refused }) {
-		s.gaveUp = cmp.Or(s.conflict(), fmt.Sprintf("The rewriter's last %d answers gave no usable edit. Set rewriter.model to a stronger model.", patience))
+		s.gaveUp = cmp.Or(s.overLimit(), s.conflict(), fmt.Sprintf("The rewriter's last %d answers gave no usable edit. Set rewriter.model to a stronger model.", patience))
 	}
 }
 

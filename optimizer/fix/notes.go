@@ -13,7 +13,7 @@ import (
 // recallNotes tells the rewriter of the edits of earlier runs that came to a verdict.
 func (s *search) recallNotes() {
 	for _, a := range s.engine.Memory().Attempts {
-		if len(a.Edits) > 0 && !slices.Contains([]gate.Cause{gate.Unfinished, gate.Outage, gate.Untested}, a.Report.Cause) {
+		if len(a.Edits) > 0 && !slices.Contains([]gate.Cause{gate.Unfinished, gate.Outage, gate.SetAside, gate.Untested}, a.Report.Cause) {
 			s.notes = append(s.notes, s.note(a, &optimizer.Test{}))
 		}
 	}

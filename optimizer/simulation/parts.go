@@ -62,6 +62,10 @@ func (p *pool) Offer(seq int, e suite.Eval, v prompts.Version) bool {
 		r.Duration = time.Duration(float64(pace) * between(rng, 0.5, 1.5))
 	}
 	r.Usage = llm.Usage{Calls: 1, Input: int(1000 * r.Duration / pace), Dollars: 0.001 * float64(r.Duration) / float64(pace)}
+	r.Seen = &suite.Seen{Steps: 2, ToolCalls: 1}
+	if p.Work != nil {
+		p.Work(rng, i, candidate, &r)
+	}
 	if rng.Float64() >= rates[i] {
 		r.Outcome = suite.Fail
 		if candidate {
@@ -133,7 +137,12 @@ func (j *journal) Write(e optimizer.Entry) error {
 	if j.dead {
 		return ErrKilled
 	}
-	j.Attempts = append(j.Attempts, e.Attempts...)
+	for _, a := range e.Attempts {
+		if last := len(j.Attempts) - 1; last >= 0 && j.Attempts[last].Run == a.Run && j.Attempts[last].N == a.N {
+			j.Attempts = j.Attempts[:last]
+		}
+		j.Attempts = append(j.Attempts, a)
+	}
 	if e.Ledger != nil {
 		j.Ledger = *e.Ledger
 	}
@@ -142,5 +151,7 @@ func (j *journal) Write(e optimizer.Entry) error {
 
 func (j *journal) Recall(string, string, []suite.Eval) (optimizer.Memory, error) {
 	j.dead = false
-	return j.Memory, nil
+	m := j.Memory
+	m.Attempts = slices.Clone(m.Attempts)
+	return m, nil
 }

@@ -21,6 +21,7 @@ type Options struct {
 	Gate        gate.Settings
 	Budget      optimizer.Budget
 	Concurrency int
+	OtherModel  bool
 	// Rewriter, if set, takes the place of the world's.
 	Rewriter fix.Rewriter
 }
@@ -57,7 +58,7 @@ func (w *World) options(o Options, result *Result) (fix.Options, *pool) {
 	p := &pool{World: w, slots: o.Concurrency}
 	return fix.Options{
 		Options: optimizer.Options{
-			Pool: p, Concurrency: o.Concurrency, Journal: &w.journal, Gate: o.Gate, Budget: o.Budget,
+			Pool: p, Concurrency: o.Concurrency, Journal: &w.journal, Gate: o.Gate, Budget: o.Budget, OtherModel: o.OtherModel,
 			Now: func() time.Time { return time.Unix(0, 0).Add(p.clock) },
 		},
 		Evals: evals, Rewriter: cmp.Or(o.Rewriter, fix.Rewriter(p)),

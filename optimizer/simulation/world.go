@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/suite"
 )
 
 // Rates are a prompt's true pass rates: the target's, then each guard's.
@@ -102,6 +103,8 @@ type World struct {
 	Critical int
 	Seed     uint64
 	Faults   Faults
+	// Work, if set, changes what a trial of an eval is seen to take.
+	Work func(rng *rand.Rand, eval int, candidate bool, r *suite.Result)
 
 	rng     *rand.Rand
 	offers  []Rates

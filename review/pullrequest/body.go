@@ -230,6 +230,7 @@ func writeEvidence(w *page, c *review.Candidate, run review.Run) {
 		w.fold(summary, func() { table(folded) })
 	}
 	w.bullets("What this shows", c.Shown, c.Evals)
+	w.bullets("Tokens, steps and tool calls", c.Effort.Sentences(), c.Evals)
 	w.bullets("What it could have missed", c.Caveats, c.Evals)
 	w.para("**Cost:** %s, in run %s%s.", run.Cost, w.code(run.ID), review.OnModel(run.Model, w.code))
 }

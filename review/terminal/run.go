@@ -40,6 +40,8 @@ func (p *Printer) run(r review.Run, unfold bool) {
 		noun := "best candidate"
 		if c.Verdict == gate.Accepted {
 			noun = "proposal"
+		} else if r.Ending == review.Running {
+			noun = "testing"
 		}
 		headline += "  " + p.say(faint, noun+" "+c.ID)
 	}
@@ -134,6 +136,7 @@ func (p *Printer) candidate(c *review.Candidate, unfold bool) {
 	}
 	p.field("Why", plain, c.Diagnosis)
 	p.field("Shown", plain, c.Shown...)
+	p.field("Effort", plain, c.Effort.Sentences()...)
 	p.field("Caveats", plain, c.Caveats...)
 }
 
@@ -196,6 +199,8 @@ func (p *Printer) attempt(a review.Attempt, id string) {
 	word := a.Verdict.String()
 	if a.Refused {
 		word = "refused"
+	} else if a.Cause == gate.SetAside {
+		word = "set aside"
 	}
 	if id != "" {
 		gist, room = p.paint(faint, id)+"  "+gist, room+len(id)+2

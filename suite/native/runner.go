@@ -66,7 +66,7 @@ func (r *runner) Run(ctx context.Context, batch []suite.Request, emit func(suite
 
 // seen sums up a play of the built-in agent, which sends every part whole.
 func seen(play agent.Play, v prompts.Version) *suite.Seen {
-	s := &suite.Seen{Sent: make([]string, len(v.Parts)), Receipts: play.Receipts}
+	s := &suite.Seen{Tokens: play.Usage.Tokens(), Sent: make([]string, len(v.Parts)), Receipts: play.Receipts}
 	for i, part := range v.Parts {
 		s.Sent[i] = part.Name
 	}
