@@ -83,7 +83,7 @@ const uncounted = " (without the suite's own, which only `proxy: true` counts)"
 func (c Cost) String() string {
 	if total := c.Total; total != nil {
 		c.Total = nil
-		return fmt.Sprintf("%s; with %s: %s", c, words.Plural(c.Resumed, "earlier run"), total)
+		return fmt.Sprintf("%s; with %s: %s", c.String(), words.Plural(c.Resumed, "earlier run"), total)
 	}
 	parts := []string{words.Plural(c.Trials, "trial")}
 	if c.Errors > 0 {

@@ -24,8 +24,6 @@ func (p Project) runs(r *http.Request) (page, error) {
 type runPage struct {
 	review.Run
 	Evidence *evidence
-	// Trying is the candidate that a running fix has at the gate.
-	Trying *review.Trying
 	// Rows has the lowest rates first.
 	Rows  []review.Row
 	Pager *pager
@@ -40,7 +38,7 @@ func loadRunPage(s *store.Store, id string) (d runPage, err error) {
 	d.Rows = slices.SortedStableFunc(slices.Values(d.Evals), func(a, b review.Row) int {
 		return cmp.Compare(a.Counts.Rate(), b.Counts.Rate())
 	})
-	if d.Trying, err = review.LoadTrying(s, d.Run); err == nil && d.Candidate != nil {
+	if d.Candidate != nil && d.Trying() == nil {
 		d.Evidence, err = evidenceOf(s, d.Candidate)
 	}
 	return d, err

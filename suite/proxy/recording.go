@@ -54,6 +54,8 @@ type Recording struct {
 	sent     map[coverage.Match]bool
 	index    *coverage.Index
 	receipts []llm.Receipt
+	// stepTokens is the part of Usage that the Steps took.
+	stepTokens int
 }
 
 // Seen sums up a recording whose session is closed. It is nil if no call was recorded.
@@ -61,7 +63,7 @@ func (r Recording) Seen() *suite.Seen {
 	if r.index == nil {
 		return nil
 	}
-	seen := &suite.Seen{Steps: r.Steps, Unread: r.Unread, Receipts: r.receipts}
+	seen := &suite.Seen{Steps: r.Steps, Tokens: r.stepTokens, Unread: r.Unread, Receipts: r.receipts}
 	for _, m := range r.Turns {
 		seen.ToolCalls += len(m.Calls)
 	}
@@ -153,6 +155,7 @@ func (r *recorder) add(x *exchange) {
 	default:
 		r.Turns = append(r.Turns, m)
 		r.Steps++
+		r.stepTokens += c.usage.OrEstimate(len(c.request), c.message()).Tokens()
 		r.receipts = append(r.receipts, c.receipt())
 	}
 }
