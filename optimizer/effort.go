@@ -52,7 +52,7 @@ type work struct {
 }
 
 func (w *work) add(r suite.Result) {
-	if r.Seen == nil {
+	if r.Seen == nil || r.Seen.Unread > 0 {
 		w.Unobserved++
 		return
 	}
