@@ -7,7 +7,6 @@ import (
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
-	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -19,7 +18,7 @@ func TestANightOfFormat1ShowsAllItHad(t *testing.T) {
 		"request": {"action": "opened", "summary": "Opened it", "branch": "promptopt/greets", "url": "https://forge.example/pulls/7", "targets": ["greets"]},
 		"cost": {"trials": 2, "usage": {"input": 50}, "seconds": 125, "uncounted": true}, "problems": ["A problem."], "notes": ["A note."]}`)}))
 	check(team.Store.PutRequest(store.Request{Branch: "promptopt/greets", State: store.RequestClosed, Number: 7, URL: "https://forge.example/pulls/7"}))
-	both := []string{"Night 1: 1 red; 1 problem", "A problem.", "red greets", "Request #7 ○ closed", "on branch promptopt/greets", "2 trials, 50 tokens", review.Duration(125), "!stopped"}
+	both := []string{"Night 1: 1 red; 1 problem", "A problem.", "red greets", "Request #7 ○ closed", "on branch promptopt/greets", "2 trials, 50 tokens", "2 min 5 s", "!stopped"}
 	wantText(t, team.Handler(), "/nights", http.StatusOK, both...)
 	wantText(t, team.Handler(), "/nights/1", http.StatusOK, append(both, "0123456789ab", "old-model", "its fix waits 0/2 20%", "Opened it", "A note.")...)
 	for _, path := range []string{"/nights/0", "/nights/2", "/nights/-1", "/nights/x"} {
