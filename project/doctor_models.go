@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func (d *doctor) examineProgram(ctx context.Context) {
 		f.Hint = "On Linux, install bubblewrap and leave agent.sandbox unset."
 	}
 	d.report(f)
-	play, err := d.greet(ctx, a)
+	play, err := d.ask(ctx, a, greeting)
 	if err == nil && play.Failure != "" {
 		err = errors.New(strings.TrimSpace(play.Failure + "\n" + play.Output))
 	}
@@ -90,9 +91,37 @@ func (d *doctor) examineProgram(ctx context.Context) {
 		f.Hint = "If it misses a file or a variable, list that under agent.reads or agent.env."
 	}
 	d.report(f)
+	if err == nil {
+		d.report(finding("cache", "the same question, asked again, showed no cache", d.askAgain(ctx, a, play)))
+	}
 }
 
-func (d *doctor) greet(ctx context.Context, a *external.Agent) (agent.Play, error) {
+const greeting = "Say hello, and do nothing else."
+
+// askAgain looks for a replay of the greeting. Another question in between shows what a new reply looks like.
+func (d *doctor) askAgain(ctx context.Context, a *external.Agent, first agent.Play) error {
+	var detector replay.Detector
+	check := func(input string, play agent.Play) error {
+		t := replay.Trial{Eval: "the agent", Version: input, Passed: play.Failure == ""}
+		if play.Seen != nil {
+			t.Receipts = play.Seen.Receipts
+		}
+		_, err := detector.Replies(ctx, t)
+		return cmp.Or(err, detector.Batch([]replay.Trial{t}))
+	}
+	if err := check(greeting, first); err != nil {
+		return err
+	}
+	for _, input := range []string{"Say goodbye, and do nothing else.", greeting} {
+		play, err := d.ask(ctx, a, input)
+		if err = cmp.Or(err, check(input, play)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *doctor) ask(ctx context.Context, a *external.Agent, input string) (agent.Play, error) {
 	v, err := d.prompt()
 	if err != nil {
 		return agent.Play{}, err
@@ -107,6 +136,6 @@ func (d *doctor) greet(ctx context.Context, a *external.Agent) (agent.Play, erro
 	}
 	defer workspace.Close()
 	return a.Play(ctx, external.Scenario{
-		Prompt: v, Input: "Say hello, and do nothing else.", Workspace: workspace, Settled: func([]llm.Message) bool { return true },
+		Prompt: v, Input: input, Workspace: workspace, Settled: func([]llm.Message) bool { return true },
 	})
 }

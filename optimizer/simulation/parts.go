@@ -13,6 +13,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer/rewriter"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // pace is the mean time of a trial, and of a call of the rewriter.
@@ -102,6 +103,9 @@ func (p *pool) Wait(ctx context.Context) (*suite.Result, error) {
 	if p.Faults.KillAfter > 0 && p.finished >= p.Faults.KillAfter {
 		p.journal.dead = true
 		return nil, ErrKilled
+	}
+	if p.Faults.ReplayAfter > 0 && p.finished >= p.Faults.ReplayAfter {
+		return nil, replay.ErrReplayed
 	}
 	f := p.inFlight[0]
 	if f.ends-p.clock > tick {

@@ -129,6 +129,8 @@ type Faults struct {
 	KillAfter int
 	// KillStuck does so whenever no trial has ended for over a second.
 	KillStuck bool
+	// ReplayAfter has the pool report replayed replies, when this many trials have finished.
+	ReplayAfter int
 }
 
 // Safe reports that some rates have the three properties that the gate promises.

@@ -1,6 +1,7 @@
 package external
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func (a *Agent) Play(ctx context.Context, s Scenario) (agent.Play, error) {
 	})
 	out, err := a.run(ctx, s, session)
 	r := a.read(session.Close())
-	play := agent.Play{Turns: turns(r, out), Usage: r.Usage, Seen: r.Seen(), EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
+	play := agent.Play{Turns: turns(r, out), Usage: r.Usage, Seen: cmp.Or(r.Seen(), &suite.Seen{}), EndedEarly: r.EndedEarly && r.Steps <= a.options.MaxSteps}
 	if err != nil {
 		return play, err
 	}

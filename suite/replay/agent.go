@@ -37,7 +37,7 @@ func (e *evalCalls) checkSeed(t Trial) error {
 	if r.Seed != last.Seed || r.Sent.Equal(last.Sent) {
 		return nil
 	}
-	return fmt.Errorf("%w: each trial of %s sends the model the same seed. Remove `seed` from the agent's requests, or draw a new one for each trial", ErrReplayed, t.Eval)
+	return fmt.Errorf("%w: %s sends the model the same seed in each trial. Remove `seed` from the agent's requests, or draw a new one for each trial", ErrReplayed, t.Eval)
 }
 
 // Batch checks the trials of one process for a cache inside the agent. That
