@@ -19,7 +19,8 @@ func (e *Engine) void() (Outcome, error) {
 		e.attempts[i] = a
 		e.unsaved.Attempts = append(e.unsaved.Attempts, a)
 	}
-	e.checkpoint, e.gate = loadCheckpoint(nil, e.plan, e.Now()), nil
+	e.checkpoint = loadCheckpoint(nil, e.plan, e.Now())
+	e.gate, e.open = nil, nil
 	e.run.Ending, e.run.Why = Stopped, e.replayed.Error()
 	e.run.Candidate, e.run.Before = "", gate.Counts{}
 	e.dirty = true

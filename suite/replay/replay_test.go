@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	mathrand "math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -115,9 +116,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if s.cache {
 		reply = kept.([2]string)
 	}
-	for name, values := range s.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), s.header)
 	_ = json.NewEncoder(w).Encode(map[string]any{"id": reply[0], "choices": []any{map[string]any{"message": map[string]string{"content": reply[1]}}}})
 }
 
