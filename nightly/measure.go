@@ -80,10 +80,11 @@ func (n *night) assess() error {
 	var faulty []string
 	n.report.Conditions = map[review.Condition]int{}
 	for _, e := range n.base.Evals {
-		s := review.Assess(e.ID, trends[e.ID], green)
-		if made[e.ID].N() == 0 {
-			s = review.Assess(e.ID, nil, green)
+		points := trends[e.ID]
+		if made[e.ID] == (gate.Counts{}) {
+			points = nil // a night vouches only for what it ran
 		}
+		s := review.Assess(e.ID, n.base.Prompt.ID, points, green)
 		if made[e.ID].N() == 0 && made[e.ID].Error > 0 {
 			faulty = append(faulty, e.ID)
 		}
@@ -91,10 +92,7 @@ func (n *night) assess() error {
 		n.report.Conditions[s.Condition]++
 		n.report.Evals = append(n.report.Evals, review.NightEval{Standing: s, Tonight: review.TallyOf(made[e.ID])})
 	}
-	order := review.Conditions()
-	slices.SortStableFunc(n.report.Evals, func(a, b review.NightEval) int {
-		return slices.Index(order, a.Condition) - slices.Index(order, b.Condition)
-	})
+	slices.SortStableFunc(n.report.Evals, func(a, b review.NightEval) int { return a.Condition.Compare(b.Condition) })
 	if len(faulty) > 0 {
 		n.problem("Every trial ended in an error for %s; `promptopt doctor` looks for the fault.", words.List(faulty))
 	}

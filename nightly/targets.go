@@ -46,7 +46,7 @@ func promise(a, b target) int {
 		first(a.begun, b.begun),
 		cmp.Compare(a.goal, b.goal),
 		first(a.Critical, b.Critical),
-		first(a.row.Condition == review.Drifted, b.row.Condition == review.Drifted),
+		first(a.row.NewlyFell, b.row.NewlyFell),
 		cmp.Compare(b.row.Now.Counts.Rate(), a.row.Now.Counts.Rate()),
 	)
 }

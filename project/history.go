@@ -10,23 +10,24 @@ import (
 	"github.com/promptopt/promptopt/suite"
 )
 
-// History gives the standing of each eval that has been run since a time, worst
-// first, and the ids of those that the project no longer has.
-func (p *Project) History(ctx context.Context, since time.Time) (kept []review.Standing, removed []string, err error) {
-	all, err := review.LoadStandings(p.Store, p.Config.Gate.Green, since)
+// History gives the health of the evals that have been run since a time, and
+// the ids of those that it leaves out because the project no longer has them.
+func (p *Project) History(ctx context.Context, since time.Time) (h review.Standings, removed []string, err error) {
+	h, err = review.LoadStandings(p.Store, p.Config.Gate.Green, since)
 	if err != nil {
-		return nil, nil, err
+		return h, nil, err
 	}
 	isRemoved := p.Removed(ctx)
-	kept = all[:0]
-	for _, s := range all {
+	kept := h.Evals[:0]
+	for _, s := range h.Evals {
 		if isRemoved(s) {
 			removed = append(removed, s.ID)
 		} else {
 			kept = append(kept, s)
 		}
 	}
-	return kept, removed, nil
+	h.Evals = kept
+	return h, removed, nil
 }
 
 // Removed returns a test for evals that the project lacks now, and that have
@@ -40,23 +41,25 @@ func (p *Project) Removed(ctx context.Context) func(review.Standing) bool {
 	}
 }
 
-// Standing is History for the named eval. It looks among the stored evals, which
+// HistoryOf is History for the named eval. It looks among the stored evals, which
 // may since have been removed, and among the project's, which may never have been run.
-func (p *Project) Standing(ctx context.Context, name string, since time.Time) (review.Standing, error) {
-	all, err := review.LoadStandings(p.Store, p.Config.Gate.Green, since)
+func (p *Project) HistoryOf(ctx context.Context, name string, since time.Time) (review.Standings, error) {
+	h, err := review.LoadStandings(p.Store, p.Config.Gate.Green, since)
 	if err != nil {
-		return review.Standing{}, err
+		return h, err
 	}
-	stored := make([]suite.Eval, len(all))
-	for i, s := range all {
+	stored := make([]suite.Eval, len(h.Evals))
+	for i, s := range h.Evals {
 		stored[i].ID = s.ID
 	}
 	e, err := suite.Find(stored, name)
 	if err == nil {
-		return all[slices.IndexFunc(all, func(s review.Standing) bool { return s.ID == e.ID })], nil
+		h.Evals = slices.DeleteFunc(h.Evals, func(s review.Standing) bool { return s.ID != e.ID })
+		return h, nil
 	}
 	if evals, loadErr := p.KnownEvals(ctx); loadErr == nil {
 		e, err = suite.Find(evals, name)
 	}
-	return review.Assess(e.ID, nil, p.Config.Gate.Green), badinput.Mark(err)
+	h.Evals = []review.Standing{review.Assess(e.ID, h.Version, nil, p.Config.Gate.Green)}
+	return h, badinput.Mark(err)
 }

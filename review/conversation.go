@@ -17,6 +17,8 @@ type Turn struct {
 	Role  llm.Role
 	Text  string
 	Calls []*Call
+	// Scripted marks a turn that the eval supplied, and the agent did not make.
+	Scripted bool
 }
 
 // A Call is one use of a tool.
@@ -37,12 +39,12 @@ type Arg struct{ Name, Value string }
 func Turns(t suite.Transcript) []Turn {
 	var turns []Turn
 	waiting := map[string][]*Call{} // some services give all calls the same id, or none
-	for _, m := range t.Messages {
+	for i, m := range t.Messages {
 		if calls := waiting[m.CallID]; m.Role == llm.ToolRole && len(calls) > 0 {
 			calls[0].Result, waiting[m.CallID] = &m.Content, calls[1:]
 			continue
 		}
-		turn := Turn{Role: m.Role, Text: m.Content}
+		turn := Turn{Role: m.Role, Text: m.Content, Scripted: i < t.Scripted}
 		for _, c := range m.Calls {
 			call := &Call{Name: c.Name, Args: argsOf(c.Args)}
 			turn.Calls, waiting[c.ID] = append(turn.Calls, call), append(waiting[c.ID], call)

@@ -6,41 +6,74 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/store"
-	"github.com/promptopt/promptopt/suite"
 )
 
-// An Eval is what the store knows of one eval since some time.
+// Standings are how the evals stand on the current prompt.
+type Standings struct {
+	// Version is the store's head, or empty if it has none.
+	Version string `json:"version,omitempty"`
+	// Evals has the worst first.
+	Evals []Standing `json:"evals"`
+}
+
+// LoadStandings assesses each eval that has been run since a time.
+func LoadStandings(s *store.Store, green float64, since time.Time) (Standings, error) {
+	head, err := s.Head()
+	if err != nil {
+		return Standings{}, err
+	}
+	trends, err := s.Trends(since)
+	h := Standings{head, make([]Standing, 0, len(trends))}
+	for id, points := range trends {
+		h.Evals = append(h.Evals, Assess(id, head, points, green))
+	}
+	slices.SortFunc(h.Evals, func(a, b Standing) int { return cmp.Or(a.Condition.Compare(b.Condition), cmp.Compare(a.ID, b.ID)) })
+	return h, err
+}
+
+// An Eval is what the store knows of one eval.
 type Eval struct {
 	Standing
-	// Failures are the reasons for its fails and errors, commonest first.
-	Failures []Failure
-	// Samples are from the version that it was last run on.
+	// Version is as in Standings.
+	Version string
+	// Stored reports that the store has a trial of it, if only from a check or of a candidate.
+	Stored bool
+	// First is the index of the first recent point. Failures and Fixes are recent too.
+	First    int
+	Failures []Failures
+	// Samples were made with the prompt, model and eval of its latest run on
+	// Version or, with none, of its latest run.
 	store.Samples
 	// Fixes are the runs that had it as their target, newest first.
 	Fixes []Run
 }
 
-// A Failure is one reason, summed over runs. Its Trial is from the latest of them.
-type Failure struct {
-	store.Reason
-	Last time.Time
-}
-
-// LoadEval reports on an eval from the runs that started at or after a time.
-// One that has never been run on the user's prompt is Unmeasured.
-func LoadEval(s *store.Store, id string, green float64, since time.Time) (Eval, error) {
-	h, err := loadHead(s, since)
+// LoadEval reports on an eval. The days up to its latest run count as recent,
+// or all time for 0. Its standing is that in LoadStandings for all time.
+func LoadEval(s *store.Store, id string, green float64, days int) (e Eval, err error) {
+	if e.Version, err = s.Head(); err != nil {
+		return e, err
+	}
+	points, err := s.Series(id)
 	if err != nil {
-		return Eval{}, err
+		return e, err
 	}
-	series, err := s.Series(id, 0)
-	if series = h.withProof(id, series); err != nil || len(series) == 0 {
-		return Eval{Standing: Assess(id, nil, green)}, err
+	e.Standing = Assess(id, e.Version, points, green)
+	if len(points) == 0 {
+		e.Stored, err = s.HasEval(id)
+		return e, err
 	}
-	latest := series[len(series)-1].Version
-	series = slices.DeleteFunc(series, func(p store.Point) bool { return p.At.Before(since) })
-	e := Eval{Standing: h.assess(id, series, green), Failures: failuresOf(series)}
-	if e.Samples, err = s.Samples("", latest, id); err != nil {
+	e.Stored = true
+	var since time.Time
+	if days > 0 {
+		since = points[len(points)-1].At.AddDate(0, 0, -days)
+	}
+	e.First = slices.IndexFunc(points, func(p store.Point) bool { return !p.At.Before(since) })
+	latest := latestOn(e.Version, points)
+	if e.Failures, err = loadFailures(s, points[e.First:], setup{e.Version, latest.model, latest.fingerprint}); err != nil {
+		return e, err
+	}
+	if e.Samples, err = loadSamples(s, id, points, latest); err != nil {
 		return e, err
 	}
 	runs, err := LoadRuns(s, 0)
@@ -48,19 +81,30 @@ func LoadEval(s *store.Store, id string, green float64, since time.Time) (Eval, 
 	return e, err
 }
 
-func failuresOf(series []store.Point) []Failure {
-	var failures []Failure
-	index := map[store.Reason]int{}
-	for _, p := range slices.Backward(series) {
-		for _, r := range p.Reasons {
-			key := store.Reason{Outcome: r.Outcome, Text: r.Text}
-			if i, ok := index[key]; ok {
-				failures[i].Count += r.Count
-			} else if r.Outcome != suite.Skip {
-				index[key], failures = len(failures), append(failures, Failure{r, p.At})
-			}
+// latestOn returns the setup of the last point on a version or, with none, of the last point.
+func latestOn(version string, points []store.Point) setup {
+	for _, p := range slices.Backward(points) {
+		if p.Version == version {
+			return setupOf(&p)
 		}
 	}
-	slices.SortStableFunc(failures, func(a, b Failure) int { return cmp.Compare(b.Count, a.Count) })
-	return failures
+	return setupOf(&points[len(points)-1])
+}
+
+// loadSamples returns a fail and a pass from the latest runs of a setup that had one.
+func loadSamples(s *store.Store, id string, points []store.Point, of setup) (samples store.Samples, err error) {
+	needFail, needPass := true, true
+	for _, p := range slices.Backward(points) {
+		useful := needFail && p.Fail > 0 || needPass && p.Pass > 0
+		if !useful || setupOf(&p) != of {
+			continue
+		}
+		found, err := s.Samples(p.Run, p.Version, id)
+		if err != nil {
+			return samples, err
+		}
+		samples = store.Samples{Failing: cmp.Or(samples.Failing, found.Failing), Passing: cmp.Or(samples.Passing, found.Passing)}
+		needFail, needPass = needFail && p.Fail == 0, needPass && p.Pass == 0
+	}
+	return samples, nil
 }

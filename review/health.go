@@ -1,35 +1,49 @@
 package review
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/review/trend"
 	"github.com/promptopt/promptopt/store"
 )
 
-// A Condition is an eval's state, as its stored series shows it.
+// A Condition is an eval's state on one prompt, as its stored series shows it.
 type Condition string
 
 // The conditions, worst first.
 const (
-	// Drifted fell below its best sustained rate within the last week of its series.
-	Drifted Condition = "drifted"
-	// Red passes less often than the green rate.
+	// Red passes less often than the green rate, whatever the cause.
 	Red Condition = "red"
-	// Eroded is still green, but has been below its best sustained rate for longer.
+	// NoAnswer had errors in its latest run, and no pass or fail.
+	NoAnswer Condition = "no-answer"
+	// Drifted is green, but fell below its best sustained rate within the last
+	// week of its series, with no change to the prompt, the model or the eval.
+	Drifted Condition = "drifted"
+	// Fell is Drifted where one of those did change.
+	Fell Condition = "fell"
+	// Eroded is green, but has been below its best sustained rate for longer.
 	Eroded Condition = "eroded"
 	// Flaky is green, but fails more than one trial in twenty.
 	Flaky  Condition = "flaky"
 	Steady Condition = "steady"
-	// Unmeasured has no trial that passed or failed on the current prompt.
+	// Unmeasured has no trial on the prompt, or was skipped in its latest run.
 	Unmeasured Condition = "unmeasured"
 )
 
 // Conditions lists the conditions, worst first.
-func Conditions() []Condition { return []Condition{Drifted, Red, Eroded, Flaky, Steady, Unmeasured} }
+func Conditions() []Condition {
+	return []Condition{Red, NoAnswer, Drifted, Fell, Eroded, Flaky, Steady, Unmeasured}
+}
+
+// Compare orders conditions worst first.
+func (c Condition) Compare(d Condition) int {
+	order := Conditions()
+	return slices.Index(order, c) - slices.Index(order, d)
+}
 
 const (
 	steadyRate = 0.95
@@ -40,76 +54,110 @@ const (
 	sustainedRuns, sustainedTrials = 3, 15
 )
 
-// A Standing is what an eval's series says of it.
+// A Standing is what an eval's series says of it on one prompt.
 type Standing struct {
 	ID        string    `json:"id"`
 	Condition Condition `json:"condition"`
 	// Stale marks an Unmeasured eval that has trials on other prompts.
 	Stale bool `json:"stale,omitempty"`
-	// Now is the trials since the last shift or, where those since the last
-	// change of prompt, model or eval say otherwise, these alone.
+	// Now is the trials that the condition rests on. Own is those of them that
+	// were made with this prompt, and with the model and eval of its latest run.
 	Now Tally `json:"now"`
+	Own Tally `json:"own,omitzero"`
 	// Best is the best sustained rate. It is set only when Now has fallen below it.
 	Best Tally `json:"best,omitzero"`
-	// Shifts and Points are oldest first. Each point has a pass or a fail.
+	// LastFall is the shift that led to Now, if that was a fall which left the
+	// eval red or below its best. NewlyFell marks one in the series' last week.
+	LastFall  *Shift `json:"last_fall,omitempty"`
+	NewlyFell bool   `json:"newly_fell,omitempty"`
+	// Latest is the latest run on the prompt.
+	Latest Tally `json:"latest,omitzero"`
+	// Unanswered counts the latest runs in a row that had no pass or fail. Now
+	// is then empty, and Earlier is what it was before them.
+	Unanswered int   `json:"unanswered,omitempty"`
+	Earlier    Tally `json:"earlier,omitzero"`
+	// Shifts and Points are oldest first, and cover every prompt.
 	Shifts []Shift       `json:"shifts,omitempty"`
 	Points []store.Point `json:"points,omitempty"`
 }
 
-// LoadStandings assesses each eval that has been run since a time, on the
-// store's head, worst first.
-func LoadStandings(s *store.Store, green float64, since time.Time) ([]Standing, error) {
-	h, err := loadHead(s, since)
-	if err != nil {
-		return nil, err
+// Assess reads an eval's series, oldest first. The condition is as of the last
+// point on a version, so a return to an old text brings its condition back.
+func Assess(id, version string, points []store.Point, green float64) Standing {
+	end := len(points)
+	for end > 0 && points[end-1].Version != version {
+		end--
 	}
-	trends, err := s.Trends(since)
-	if err != nil {
-		return nil, err
+	s := assessLatest(points[:end], green)
+	if end < len(points) {
+		s.Shifts, s.Stale = assessLatest(points, green).Shifts, end == 0
 	}
-	for id := range h.proof {
-		trends[id] = h.withProof(id, trends[id])
-	}
-	standings := make([]Standing, 0, len(trends))
-	for _, id := range slices.Sorted(maps.Keys(trends)) {
-		standings = append(standings, h.assess(id, trends[id], green))
-	}
-	order := Conditions()
-	slices.SortStableFunc(standings, func(a, b Standing) int {
-		return slices.Index(order, a.Condition) - slices.Index(order, b.Condition)
-	})
-	return standings, nil
+	s.ID, s.Points = id, points
+	return s
 }
 
-// Assess reads an eval's series, oldest first.
-func Assess(id string, stored []store.Point, green float64) Standing {
-	points := slices.DeleteFunc(slices.Clone(stored), func(p store.Point) bool { return p.N() == 0 })
-	s := Standing{ID: id, Condition: Unmeasured, Now: TallyOf(gate.Counts{}), Points: points}
+// assessLatest gives the standing on the version of the last point.
+func assessLatest(points []store.Point, green float64) Standing {
+	s := Standing{Condition: Unmeasured, Now: TallyOf(gate.Counts{})}
 	if len(points) == 0 {
 		return s
 	}
 	c := newSeries(points)
-	bounds := c.Bounds()
-	s.Shifts = c.shifts(bounds)
-	start := bounds[len(bounds)-2]
-	now, best := c.Between(start, len(points)), c.best(bounds, s.Shifts)
-	fell := best.Rate()-now.Rate() >= leastErosion && trend.Evidence(best, now) >= trend.CausedEvidence
-	if since := c.lastChange(); since > start {
-		if latest := c.Between(since, len(points)); overrules(latest, now, fell, green) {
-			now, fell = latest, fell && latest.Fail > 0
-		}
+	if len(c.points) > 0 {
+		s = c.assess(green)
 	}
-	if s.Now = TallyOf(now); fell {
+	latest := points[len(points)-1]
+	if latest.N() == 0 {
+		s = unanswered(s, points)
+	}
+	s.Latest = TallyOf(latest.Counts)
+	return s
+}
+
+// unanswered sets a standing aside, since the last of the points has no pass or fail.
+func unanswered(before Standing, points []store.Point) Standing {
+	s := Standing{Condition: Unmeasured, Now: TallyOf(gate.Counts{}), Shifts: before.Shifts}
+	latest := points[len(points)-1]
+	if latest.Error > 0 {
+		s.Condition = NoAnswer
+	}
+	for _, p := range slices.Backward(points) {
+		if p.N() > 0 {
+			if p.Version == latest.Version {
+				s.Earlier = before.Now
+			}
+			break
+		}
+		s.Unanswered++
+	}
+	return s
+}
+
+func (c series) assess(green float64) Standing {
+	bounds := c.Bounds()
+	now, breaks := c.pool(bounds, green)
+	s := Standing{Now: TallyOf(now.all), Own: TallyOf(now.own), Shifts: c.shifts(c.withBreaks(bounds, breaks, green))}
+
+	rate := now.all.Rate()
+	best, stretch := c.best(bounds, c.shifts(bounds)), c.Between(bounds[len(bounds)-2], len(c.points))
+	belowBest := best.Rate()-max(rate, stretch.Rate()) >= leastErosion && trend.Evidence(best, stretch) >= trend.CausedEvidence
+	if belowBest {
 		s.Best = TallyOf(best)
 	}
+	if n := len(s.Shifts); n > 0 && s.Shifts[n-1].Fell() && (belowBest || rate < green) {
+		s.LastFall = &s.Shifts[n-1]
+		s.NewlyFell = c.points[len(c.points)-1].At.Sub(s.LastFall.At) < newlyFor
+	}
 	switch {
-	case fell && s.Shifts[len(s.Shifts)-1].Fell() && points[len(points)-1].At.Sub(points[start].At) < newlyFor:
-		s.Condition = Drifted
-	case now.Rate() < green:
+	case rate < green:
 		s.Condition = Red
-	case fell:
+	case s.NewlyFell && s.LastFall.Drift():
+		s.Condition = Drifted
+	case s.NewlyFell:
+		s.Condition = Fell
+	case belowBest:
 		s.Condition = Eroded
-	case now.Rate() < steadyRate:
+	case rate < steadyRate:
 		s.Condition = Flaky
 	default:
 		s.Condition = Steady
@@ -117,18 +165,48 @@ func Assess(id string, stored []store.Point, green float64) Standing {
 	return s
 }
 
-// overrules reports that the trials since a change are to be read without the
-// earlier ones that they are pooled with. Pooling finds small falls, but must
-// neither hold an old prompt's fails against an eval nor hide a new one's.
-func overrules(latest, pooled gate.Counts, fell bool, green float64) bool {
-	_, high := latest.Interval()
-	switch {
-	case pooled.Rate() < green:
-		return latest.Rate() >= green
-	case latest.Fail == 0:
-		return fell || pooled.Rate() < steadyRate && 2*latest.N() > pooled.N()
+// Descent says from what rate an eval has come down, when and with what, or is empty.
+func (s Standing) Descent() string {
+	fall := s.LastFall
+	if fall == nil && s.Best.IsZero() {
+		return ""
 	}
-	return high < green
+	if fall == nil {
+		return "down from " + s.Best.Percent()
+	}
+	verb := "fell"
+	if fall.Drift() {
+		verb = "drifted"
+	}
+	text := fmt.Sprintf("%s from %s on %s (%s)", verb, fall.Before.Percent(), fall.At.Local().Format(time.DateOnly), fall.Cause())
+	if s.Best.Counts.Rate()-fall.Before.Counts.Rate() >= leastErosion {
+		text += "; its best was " + s.Best.Percent()
+	}
+	return text
+}
+
+// Caveat says what a reader of the condition and the rate would miss, or is empty.
+func (s Standing) Caveat() string {
+	runs := "its last run"
+	if s.Unanswered > 1 {
+		runs = "its last " + words.Plural(s.Unanswered, "run")
+	}
+	if s.Earlier.N() > 0 {
+		runs += "; before that it passed " + s.Earlier.Fraction()
+	}
+	switch {
+	case s.Stale:
+		return "not measured on the current prompt"
+	case s.Condition == NoAnswer:
+		return "only errors in " + runs
+	case s.Unanswered > 0:
+		return "skipped in " + runs
+	case s.Own.N() < s.Now.N() && s.Now.Fail > 0:
+		return s.Own.Fraction() + " since the last change, so earlier trials still count"
+	case s.Latest.Error > s.Latest.N():
+		return words.Plural(s.Latest.Error, "error") + " in its last run, which the rate leaves out"
+	}
+	return ""
 }
 
 // best returns the stretch before the last with the best sustained rate, or no

@@ -168,7 +168,7 @@ func BenchmarkReadAYearOf1000Evals(b *testing.B) {
 			}
 		}},
 		{"suite-30-days", func() { must(s.Trends(day(335))) }},
-		{"eval-whole-year", func() { must(s.Series(eval, 0)); must(s.Samples("", head, eval)) }},
+		{"eval-whole-year", func() { must(s.Series(eval)); must(s.Samples("", head, eval)) }},
 		{"recall", func() { must(s.Recall(head, eval, t.evals)) }},
 		{"prune-nothing", func() { must(s.Prune(day(0))) }},
 	} {

@@ -75,7 +75,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		equal(t, "night", must(s.Nights(0))[0].Runs, []string{"r0000003"})
 		equal(t, "watch", must(s.Watch()), Watch{"0 3 * * *", day(3)})
 		ok(t, s.Write(night(4, version("later"), "asks", "x")))
-		equal(t, "points", len(must(s.Series("asks", 0))), 3)
+		equal(t, "points", len(must(s.Series("asks"))), 3)
 		equal(t, "parent", must(s.Version(version("later").ID)).Parent, version("Edited by hand.\n").ID)
 	}
 }

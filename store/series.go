@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,9 +9,10 @@ import (
 	"github.com/promptopt/promptopt/optimizer/gate"
 )
 
-// A Point is what one run measured of one eval, on the prompt that the user
-// had. Candidates give no points, and nor does a check, whose two sides may be
-// any prompt and any model.
+// A Point is what one run measured of one eval, on a prompt that the user had.
+// A fix's trials of a candidate give points once the candidate has reached the
+// user's files, and are dated then. A check gives none, since its two sides may
+// be any prompt and any model.
 type Point struct {
 	Run string `json:"run"`
 	// Kind matters to a reader of rates: a fix runs an eval on its base only
@@ -25,61 +27,116 @@ type Point struct {
 	Reasons []Reason `json:"reasons,omitempty"`
 }
 
-// Series returns an eval's latest points, oldest first.
-func (s *Store) Series(eval string, limit int) ([]Point, error) {
-	return query(s, func(t tx) []Point {
-		var points []Point
-		counts := t.givesPoints()
-		for run, r := range runs.newest(t) {
-			if !counts(r) {
-				continue
-			}
-			for k, content := range t.ascend(tallies, key(run).text(r.Base).text(eval)) {
-				tally := newTally(r.ID, k, content)
-				p := r.point(tally.Fingerprint, tally.Counts)
-				p.Reasons = tally.Reasons
-				points = append(points, p)
-			}
-			if limit > 0 && len(points) >= limit {
-				points = points[:limit]
-				break
+// A source is a run's tallies of one version, which give points.
+type source struct {
+	// prefix is that of the tallies' keys.
+	prefix key
+	// point lacks what the tallies hold.
+	point   Point
+	started time.Time
+}
+
+// sources lists all that give points, by the time of those.
+func (t tx) sources() []source {
+	var early, list []source
+	headAt := map[string][]time.Time{}
+	for _, m := range moves.all(t) {
+		headAt[m.Version] = append(headAt[m.Version], m.At)
+	}
+	measuredIn := map[string][]string{} // the heads that each run has trials of
+	for _, version := range slices.Sorted(maps.Keys(headAt)) {
+		for _, run := range t.runsOf(version, 0) {
+			measuredIn[string(run)] = append(measuredIn[string(run)], version)
+		}
+	}
+	givesPoints := t.givesPoints()
+	for run, r := range runs.all(t) {
+		onBase := givesPoints(r)
+		if onBase {
+			list = append(list, r.source(run, r.Base, r.Started))
+		}
+		for _, version := range measuredIn[string(run)] {
+			next := slices.IndexFunc(headAt[version], func(at time.Time) bool { return !at.Before(r.Started) })
+			if r.is(optimizer.KindFix) && next >= 0 && (version != r.Base || !onBase) {
+				early = append(early, r.source(run, version, headAt[version][next]))
 			}
 		}
-		slices.Reverse(points)
-		return points
+	}
+	// A run may be the first to see an applied candidate, whose trials then come before it.
+	list = append(early, list...)
+	slices.SortStableFunc(list, func(a, b source) int { return a.point.At.Compare(b.point.At) })
+	return list
+}
+
+func (r runRecord) source(run key, version string, at time.Time) source {
+	return source{run.text(version), Point{Run: r.ID, Kind: optimizer.Kind(r.Kind), At: at, Version: version, Model: r.Model}, r.Started}
+}
+
+// A growingSeries is an eval's points so far.
+type growingSeries struct {
+	points []Point
+	// started is when the run of the last one started.
+	started time.Time
+}
+
+// add leaves out a candidate's trials if the eval or the model had changed by the time that it was applied.
+func (g *growingSeries) add(from source, fingerprint string, c gate.Counts, reasons []Reason) {
+	if from.started.Before(g.started) && g.points[len(g.points)-1].Fingerprint != fingerprint {
+		return
+	}
+	p := from.point
+	p.Fingerprint, p.Counts, p.Reasons = fingerprint, c, reasons
+	g.points, g.started = append(g.points, p), from.started
+}
+
+// Series returns an eval's points, oldest first.
+func (s *Store) Series(eval string) ([]Point, error) {
+	return query(s, func(t tx) []Point {
+		var series growingSeries
+		for _, from := range t.sources() {
+			for k, content := range t.ascend(tallies, from.prefix.text(eval)) {
+				tally := newTally(from.point.Run, k, content)
+				series.add(from, tally.Fingerprint, tally.Counts, tally.Reasons)
+			}
+		}
+		return series.points
 	})
 }
 
-// Trends returns, by eval, the points of the runs that started at or after a
-// time, oldest first.
+// Trends returns, by eval, the points from a time on, oldest first.
 func (s *Store) Trends(since time.Time) (map[string][]Point, error) {
 	return query(s, func(t tx) map[string][]Point {
-		var keys []key
-		var records []runRecord
-		counts := t.givesPoints()
-		for run, r := range runs.all(t) {
-			if counts(r) && !r.Started.Before(since) {
-				keys, records = append(keys, run), append(records, r)
+		sources := slices.DeleteFunc(t.sources(), func(from source) bool { return from.point.At.Before(since) })
+		all := map[string]*growingSeries{}
+		for i, from := range sources {
+			for k, content := range t.ascend(tallies, from.prefix) {
+				_, eval, fingerprint := splitTallyKey(k)
+				series, u := all[eval], unpacker(content)
+				if series == nil {
+					series = &growingSeries{points: make([]Point, 0, min(len(sources)-i, 512))}
+					all[eval] = series
+				}
+				series.add(from, fingerprint, u.counts(), nil)
 			}
 		}
-		trends := map[string][]Point{}
-		for i, r := range records {
-			for k, content := range t.ascend(tallies, keys[i].text(r.Base)) {
-				_, eval, fingerprint := splitTallyKey(k)
-				points, u := trends[eval], unpacker(content)
-				if points == nil {
-					points = make([]Point, 0, min(len(records)-i, 64))
-				}
-				trends[eval] = append(points, r.point(fingerprint, u.counts()))
-			}
+		trends := make(map[string][]Point, len(all))
+		for eval, series := range all {
+			trends[eval] = series.points
 		}
 		return trends
 	})
 }
 
-func (r runRecord) point(fingerprint string, c gate.Counts) Point {
-	return Point{
-		Run: r.ID, Kind: optimizer.Kind(r.Kind), At: r.Started, Version: r.Base, Model: r.Model,
-		Fingerprint: fingerprint, Counts: c,
-	}
+// HasEval reports whether any run, on any version, has made a trial of an eval.
+func (s *Store) HasEval(eval string) (bool, error) {
+	return query(s, func(t tx) bool {
+		for k := range t.ascend(measured, nil) {
+			run := unpacker(k)
+			version := run.text()
+			for range t.ascend(tallies, key(run).text(version).text(eval)) {
+				return true
+			}
+		}
+		return false
+	})
 }

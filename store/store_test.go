@@ -267,8 +267,7 @@ func TestSeries(t *testing.T) {
 	equal(t, "trends", must(s.Trends(day(0)))["one"], want)
 	equal(t, "trends since", must(s.Trends(day(2))), map[string][]Point{"one": want[1:]})
 	want[1].Reasons = []Reason{{suite.Fail, "x", 1, must(s.Samples("r0000002", "", "one")).Failing.ID}}
-	equal(t, "series", must(s.Series("one", 0)), want)
-	equal(t, "latest", must(s.Series("one", 1)), want[1:])
+	equal(t, "series", must(s.Series("one")), want)
 }
 
 func TestPruneKeepsCountsAndTheSamplesOfProposals(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/llm"
+	"github.com/promptopt/promptopt/internal/wording"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -30,8 +31,9 @@ type Tally struct {
 	Duration time.Duration `json:"duration"`
 	// Passing is the id of a trial that passed, if one did.
 	Passing string `json:"passing,omitempty"`
-	// Reasons are those of the trials that did not pass, commonest first. Only
-	// the first 16 distinct ones of each outcome are counted here.
+	// Reasons are those of the trials that did not pass, commonest first. The
+	// first 16 distinct ones of each outcome are kept as they are, and later ones
+	// as their patterns. Past 16 of those too, a trial is only in the Counts.
 	Reasons []Reason `json:"reasons,omitempty"`
 }
 
@@ -128,20 +130,28 @@ func (r *tallyRecord) add(trial trialRecord) {
 	default:
 		r.counts.Error++
 	}
-	text, others := clip.Middle(trial.Reason, reasonBytes), 0
+	if !r.addReason(outcome, trial.Reason, trial.N, reasonsPerOutcome) {
+		r.addReason(outcome, wording.Pattern(trial.Reason), trial.N, 2*reasonsPerOutcome)
+	}
+}
+
+// addReason counts a reason, unless it is new and its outcome has its most already.
+func (r *tallyRecord) addReason(outcome suite.Outcome, text string, trial, most int) (counted bool) {
+	text, others := clip.Middle(text, reasonBytes), 0
 	for i, known := range r.reasons {
 		if known.outcome != outcome {
 			continue
 		}
 		if known.text == text {
 			r.reasons[i].count++
-			return
+			return true
 		}
 		others++
 	}
-	if others < reasonsPerOutcome {
-		r.reasons = append(r.reasons, reasonRecord{outcome, text, 1, trial.N})
+	if others < most {
+		r.reasons = append(r.reasons, reasonRecord{outcome, text, 1, trial})
 	}
+	return others < most
 }
 
 // failing is the number of a trial that failed for the commonest reason, or 0.

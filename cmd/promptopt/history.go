@@ -39,32 +39,36 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 		}
 		since = time.Now().AddDate(0, 0, -days)
 	}
-	var standings []review.Standing
+	var h review.Standings
 	var removed []string
 	var err error
 	if len(names) == 0 {
-		standings, removed, err = p.History(ctx, since)
+		h, removed, err = p.History(ctx, since)
 	} else {
-		standings = make([]review.Standing, 1)
-		standings[0], err = p.Standing(ctx, names[0], since)
+		h, err = p.HistoryOf(ctx, names[0], since)
 	}
 	if err != nil {
 		return err
 	}
-	return a.print(map[string]any{"evals": standings}, func() {
+	return a.print(h, func() {
 		switch {
-		case len(standings) == 0:
+		case len(h.Evals) == 0:
 			a.out.Note("No eval has been run in that time.")
 		case len(names) > 0:
-			a.out.Standing(standings[0])
+			a.out.Standing(h.Version, h.Evals[0])
 		default:
-			a.out.Standings(standings)
+			a.out.Standings(h)
 		}
 		if len(removed) > 0 {
 			a.out.Note("Left out, since the project no longer has them: " + words.List(removed) + ".")
 		}
-		if len(standings) == 0 || slices.ContainsFunc(standings, func(s review.Standing) bool { return s.Stale }) {
-			a.out.Next([]review.Step{a.step("Measure the current prompt", append([]string{"run"}, names...)...)})
+		var next []review.Step
+		if slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Condition == review.NoAnswer }) {
+			next = append(next, a.step("Look for the cause of the errors", "doctor"))
 		}
+		if len(h.Evals) == 0 || slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Stale }) {
+			next = append(next, a.step("Measure the current prompt", append([]string{"run"}, names...)...))
+		}
+		a.out.Next(next)
 	})
 }

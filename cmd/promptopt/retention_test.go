@@ -36,7 +36,7 @@ func TestRunsPruneOldTranscripts(t *testing.T) {
 		if _, err := s.Trial("r0000001-1"); (err == nil) != kept {
 			t.Errorf("retention %q: reading the old trial gave %v", retention, err)
 		}
-		if points, err := s.Series("greets", 0); len(points) != 2 {
+		if points, err := s.Series("greets"); len(points) != 2 {
 			t.Errorf("retention %q: the series is %v, %v; want both runs", retention, points, err)
 		}
 	}

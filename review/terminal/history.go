@@ -20,13 +20,15 @@ const (
 
 func (p *Printer) condition(c review.Condition) string {
 	s := map[review.Condition]style{
-		review.Drifted: red + strong, review.Red: red, review.Eroded: yellow + strong, review.Flaky: yellow, review.Steady: green, review.Unmeasured: faint,
+		review.Red: red + strong, review.NoAnswer: red, review.Drifted: yellow + strong, review.Fell: yellow + strong,
+		review.Eroded: yellow, review.Flaky: yellow, review.Steady: green, review.Unmeasured: faint,
 	}[c]
 	return p.paint(s, string(c))
 }
 
 // sparkline draws rates from 0 to 1, pooling neighbours where there are too
-// many. The lowest bar is for no pass at all, and the highest for no fail.
+// many. The lowest bar is for no pass at all, and the highest for no fail. A dot
+// stands for neither a pass nor a fail.
 func sparkline(points []store.Point) string {
 	cells := make([]gate.Counts, min(len(points), sparkCells))
 	for i, point := range points {
@@ -36,17 +38,22 @@ func sparkline(points []store.Point) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	var b strings.Builder
 	for _, c := range cells {
-		b.WriteRune(bars[min(c.Pass, 1)+int(6*c.Rate())])
+		if c.N() == 0 {
+			b.WriteRune('·')
+		} else {
+			b.WriteRune(bars[min(c.Pass, 1)+int(6*c.Rate())])
+		}
 	}
 	return b.String()
 }
 
 // Standings lists evals with their sparklines, and their latest shifts.
-func (p *Printer) Standings(standings []review.Standing) {
-	p.standings(standings, listedShifts)
-}
+func (p *Printer) Standings(h review.Standings) { p.standings(h.Version, h.Evals, listedShifts) }
 
-func (p *Printer) standings(standings []review.Standing, shifts int) {
+func (p *Printer) standings(version string, standings []review.Standing, shifts int) {
+	if version != "" {
+		p.line(p.paint(faint, "On the current prompt, version "), p.say(yellow, version))
+	}
 	cells := [][]string{p.heads("eval", "state", "rate", "best", "runs, oldest first")}
 	for _, s := range standings {
 		cells = append(cells, []string{review.Line(s.ID), p.condition(s.Condition), s.Now.Percent(), s.Best.Percent(), p.paint(cyan, sparkline(s.Points))})
@@ -58,8 +65,8 @@ func (p *Printer) standings(standings []review.Standing, shifts int) {
 	p.line(lines[0])
 	for i, s := range standings {
 		p.line(lines[i+1])
-		if s.Stale {
-			p.line("    ", p.paint(faint, "not measured on the current prompt"))
+		if caveat := s.Caveat(); caveat != "" {
+			p.hang("    ", p.paint(faint, caveat))
 		}
 		for _, shift := range s.Shifts[max(len(s.Shifts)-shifts, 0):] {
 			arrow := p.paint(green, "↑")
@@ -73,19 +80,20 @@ func (p *Printer) standings(standings []review.Standing, shifts int) {
 }
 
 // Standing shows one eval with all its shifts and its latest runs.
-func (p *Printer) Standing(s review.Standing) {
-	p.standings([]review.Standing{s}, len(s.Shifts))
+func (p *Printer) Standing(version string, s review.Standing) {
+	p.standings(version, []review.Standing{s}, len(s.Shifts))
 	if len(s.Points) == 0 {
 		return
 	}
-	cells := [][]string{p.heads("run", "started", "version", "model", "passes")}
+	cells := [][]string{p.heads("run", "started", "version", "model", "passes", "")}
 	for _, point := range s.Points[max(len(s.Points)-listedPoints, 0):] {
+		tally := review.TallyOf(point.Counts)
 		cells = append(cells, []string{
-			p.say(yellow, point.Run), p.paint(faint, when(point.At)), review.Line(point.Version), review.Line(point.Model), review.TallyOf(point.Counts).Fraction(),
+			p.say(yellow, point.Run), p.paint(faint, when(point.At)), review.Line(point.Version), review.Line(point.Model), tally.Fraction(), p.paint(faint, tally.Aside()),
 		})
 	}
 	p.line()
-	for _, l := range columns("llllr", cells) {
+	for _, l := range columns("llllrl", cells) {
 		p.line(l)
 	}
 }

@@ -21,17 +21,25 @@ func (p *Printer) Trial(t store.Trial) {
 	turn := func(who string, s style, text string) {
 		p.hang("  "+pad(p.say(s, who), 9), review.Plain(strings.TrimRight(text, "\n")))
 	}
-	for _, m := range t.Transcript.Messages {
+	if t.Reason != "" {
+		turn(string(t.Outcome), s+strong, t.Reason)
+		p.line()
+	}
+	for i, m := range t.Transcript.Messages {
+		agent, calls, tone := "agent", "calls", cyan
+		if i < t.Transcript.Scripted {
+			agent, calls, tone = "scripted", "scripted", faint
+		}
 		switch {
 		case m.Role == llm.ToolRole:
 			turn("result", faint, m.Content)
 		case m.Role == llm.Assistant && m.Content != "":
-			turn("agent", cyan, m.Content)
+			turn(agent, tone, m.Content)
 		case m.Content != "":
 			turn(string(m.Role), bold, m.Content)
 		}
 		for _, c := range m.Calls {
-			turn("calls", cyan, c.Name+" "+c.Args)
+			turn(calls, tone, c.Name+" "+c.Args)
 		}
 	}
 	for _, f := range t.Transcript.Files {

@@ -110,6 +110,24 @@ func Evidence(a, b gate.Counts) float64 {
 	return marginal(a.Pass, a.Fail) + marginal(b.Pass, b.Fail) - marginal(a.Pass+b.Pass, a.Fail+b.Fail)
 }
 
+// Chance is how likely a true rate is to give counts as far from it as these, on their side of it.
+func Chance(rate float64, c gate.Counts) float64 {
+	switch {
+	case c.Rate() == rate:
+		return 1
+	case rate == 0 || rate == 1:
+		return 0
+	case c.Rate() > rate:
+		rate, c = 1-rate, gate.Counts{Pass: c.Fail, Fail: c.Pass}
+	}
+	n, sum := c.N(), 0.0
+	logPass, logFail := math.Log(rate), math.Log(1-rate)
+	for k := range c.Pass + 1 {
+		sum += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) + float64(k)*logPass + float64(n-k)*logFail)
+	}
+	return sum
+}
+
 var logFactorials = sync.OnceValue(func() []float64 {
 	table := make([]float64, 1<<13)
 	for n := range table {

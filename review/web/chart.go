@@ -2,7 +2,7 @@ package web
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/review"
@@ -50,10 +50,11 @@ type level struct {
 	Left, Right, Width place
 }
 
-// A mark is a change of the prompt or the model between two runs.
+// A mark is a change of the prompt, the model or the eval between two runs.
 type mark struct {
-	X             place
-	Before, After store.Point
+	review.Changes
+	X  place
+	At time.Time
 }
 
 type tick struct {
@@ -61,21 +62,35 @@ type tick struct {
 	Label string
 }
 
-func chartOf(s review.Standing, green float64) chart {
-	n := len(s.Points)
+// chartOf draws the points from an index on.
+func chartOf(s review.Standing, first int, green float64) chart {
+	n := len(s.Points) - first
 	c := chart{Green: place(1 - green), GreenRate: green, Sparse: n <= 40}
-	x := func(i int) place { return place(i) / place(n) }
+	x := func(i int) place { return place(max(i-first, 0)) / place(n) }
 	var pooled gate.Counts
-	first := 0
+	from, shifts := 0, s.Shifts
 	for i, p := range s.Points {
-		c.Dots = append(c.Dots, dot{spanOf(p.Counts), p, (x(i) + x(i+1)) / 2})
-		if last := s.Points[max(i-1, 0)]; last.Version != p.Version || last.Model != p.Model {
-			c.Marks = append(c.Marks, mark{x(i), last, p})
+		if i >= first {
+			c.Dots = append(c.Dots, dot{spanOf(p.Counts), p, (x(i) + x(i+1)) / 2})
+		}
+		if changes := review.ChangesBetween(s.Points[max(i-1, 0)], p); i > first && changes != (review.Changes{}) {
+			c.Marks = append(c.Marks, mark{changes, x(i), p.At})
 		}
 		pooled = pooled.Plus(p.Counts)
-		if i == n-1 || slices.ContainsFunc(s.Shifts, func(shift review.Shift) bool { return shift.Index == i+1 }) {
-			c.Levels = append(c.Levels, level{spanOf(pooled), x(first), x(i + 1), x(i + 1 - first)})
-			pooled, first = gate.Counts{}, i+1
+		shifted := len(shifts) > 0 && shifts[0].Index == i+1
+		if shifted {
+			shifts = shifts[1:]
+		}
+		if shifted || i == len(s.Points)-1 {
+			// A level claims nothing of the runs after its last pass or fail.
+			end := i + 1
+			for end > from && s.Points[end-1].N() == 0 {
+				end--
+			}
+			if end > max(from, first) {
+				c.Levels = append(c.Levels, level{spanOf(pooled), x(from), x(end), x(end) - x(from)})
+			}
+			pooled, from = gate.Counts{}, i+1
 		}
 	}
 	c.Ticks = ticksOf(c.Dots)

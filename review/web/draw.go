@@ -60,7 +60,9 @@ func sparkline(points []store.Point) template.HTML {
 		}
 		x := i*pitch + 2
 		slots.add("M%d 0v%d", x, height)
-		passed.add("M%d %dv-%.1f", x, height, max(height*c.Rate(), 1))
+		if c.N() > 0 {
+			passed.add("M%d %dv-%.1f", x, height, max(height*c.Rate(), 1))
+		}
 	}
 	var d drawing
 	d.add(`<path class="slots" d="%s"/><path d="%s"/>`, slots.String(), passed.String())

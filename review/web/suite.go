@@ -1,21 +1,25 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
 )
 
-// recentDays is how far back the suite page looks. It counts from the latest
-// run, so that a store which has lain idle still has something to show.
+// recentDays is how far back an eval's chart and failures go at first. It counts
+// from the eval's latest run, so that a store which has lain idle still has
+// something to show. States never depend on it.
 const recentDays = 90
 
 type suitePage struct {
-	Latest  *review.Run
-	Days    int
+	Latest *review.Run
+	// Version is the prompt that the states are about.
+	Version string
 	Waiting []review.Node
 	Total   int
 	Filters []filter
@@ -30,30 +34,25 @@ type filter struct {
 	Count     int
 }
 
-// recent returns the latest run, if there is one, and when the recent days began.
-func (p Project) recent() (latest *review.Run, since time.Time, err error) {
-	runs, err := review.LoadRuns(p.Store, 1)
-	if len(runs) == 0 {
-		return nil, since, err
-	}
-	return &runs[0], runs[0].Started.AddDate(0, 0, -recentDays), err
-}
-
 func (p Project) suite(r *http.Request) (page, error) {
-	latest, since, err := p.recent()
+	runs, err := review.LoadRuns(p.Store, 1)
 	if err != nil {
 		return page{}, err
 	}
-	all, err := review.LoadStandings(p.Store, p.Green, since)
+	health, err := review.LoadStandings(p.Store, p.Green, time.Time{})
 	if err != nil {
 		return page{}, err
 	}
+	all := health.Evals
 	if p.Removed != nil {
 		all = slices.DeleteFunc(all, p.Removed)
 	}
 	d := suitePage{
-		Latest: latest, Days: recentDays, Total: len(all), Filters: filtersOf(all),
+		Version: health.Version, Total: len(all), Filters: filtersOf(all),
 		Search: r.FormValue("q"), State: review.Condition(r.FormValue("state")), Pager: pagerOf(r, 100),
+	}
+	if len(runs) > 0 {
+		d.Latest = &runs[0]
 	}
 	words := strings.Fields(strings.ToLower(d.Search))
 	d.Rows = cut(d.Pager, slices.DeleteFunc(all, func(s review.Standing) bool {
@@ -80,27 +79,22 @@ type evalPage struct {
 	All   bool
 	Days  int
 	Chart chart
-	// MoreFailures counts the rarest reasons, which are left out.
-	MoreFailures int
 }
 
 func (p Project) eval(r *http.Request) (page, error) {
-	_, since, err := p.recent()
-	if err != nil {
-		return page{}, err
-	}
 	d := evalPage{All: r.URL.Query().Has("all"), Days: recentDays}
+	days := recentDays
 	if d.All {
-		since = time.Time{}
+		days = 0
 	}
-	if d.Eval, err = review.LoadEval(p.Store, r.FormValue("id"), p.Green, since); err != nil {
+	var err error
+	if d.Eval, err = review.LoadEval(p.Store, r.FormValue("id"), p.Green, days); err != nil {
 		return page{}, err
 	}
-	const mostFailures = 12
-	if n := len(d.Failures); n > mostFailures {
-		d.Failures, d.MoreFailures = d.Failures[:mostFailures], n-mostFailures
+	if !d.Stored && (p.Removed == nil || p.Removed(d.Standing)) {
+		return page{}, fmt.Errorf("eval %q is %w", d.ID, store.ErrNotFound)
 	}
-	d.Chart = chartOf(d.Standing, p.Green)
+	d.Chart = chartOf(d.Standing, d.First, p.Green)
 	return page{template: "eval", Section: "suite", Title: d.ID, Data: d}, nil
 }
 
