@@ -44,6 +44,7 @@ type trialRecord struct {
 	Usage       usageRecord     `json:"usage,omitzero"`
 	Duration    time.Duration   `json:"duration,omitempty"`
 	Messages    []messageRecord `json:"messages,omitempty"`
+	Scripted    int             `json:"scripted,omitempty"`
 	Files       []fileRecord    `json:"files,omitempty"`
 	Output      string          `json:"output,omitempty"`
 	EndedEarly  bool            `json:"ended_early,omitempty"`
@@ -221,8 +222,8 @@ func newTrialRecord(t optimizer.Trial, n int) trialRecord {
 			calls := each(m.Calls, func(c llm.Call) callRecord { return callRecord{c.ID, c.Name, c.Args} })
 			return messageRecord{string(m.Role), m.Content, calls, m.CallID}
 		}),
-		Files:  each(t.Transcript.Files, func(f suite.FileChange) fileRecord { return fileRecord(f) }),
-		Output: t.Transcript.Output, EndedEarly: t.Transcript.EndedEarly,
+		Files:    each(t.Transcript.Files, func(f suite.FileChange) fileRecord { return fileRecord(f) }),
+		Scripted: t.Transcript.Scripted, Output: t.Transcript.Output, EndedEarly: t.Transcript.EndedEarly,
 	}
 }
 
@@ -232,8 +233,8 @@ func (r trialRecord) trial(run string) Trial {
 			calls := each(m.Calls, func(c callRecord) llm.Call { return llm.Call{ID: c.ID, Name: c.Name, Args: c.Args} })
 			return llm.Message{Role: llm.Role(m.Role), Content: m.Content, Calls: calls, CallID: m.CallID}
 		}),
-		Files:  each(r.Files, func(f fileRecord) suite.FileChange { return suite.FileChange(f) }),
-		Output: r.Output, EndedEarly: r.EndedEarly,
+		Files:    each(r.Files, func(f fileRecord) suite.FileChange { return suite.FileChange(f) }),
+		Scripted: r.Scripted, Output: r.Output, EndedEarly: r.EndedEarly,
 	}
 	return Trial{trialID(run, r.N), optimizer.Trial{
 		Run: run, Version: r.Version, Eval: r.Eval, Fingerprint: r.Fingerprint, At: r.At,
