@@ -48,7 +48,7 @@ func TestFalseAlarmsAreRareOverAYear(t *testing.T) {
 		}
 		for n := range points {
 			// A night without a failure raises no alarm.
-			if points[n].Fail > 0 && !Assess("e", points[:n+1], 0.8).Best.IsZero() {
+			if points[n].Fail > 0 && !Assess("e", points[n].Version, points[:n+1], 0.8).Best.IsZero() {
 				alarms++
 				break
 			}
@@ -75,7 +75,7 @@ func TestFallsAreNoticed(t *testing.T) {
 		var delays []int
 		for range 101 {
 			points, n := nightsAt(r, 260, c.rate), 61
-			for n < len(points) && Assess("e", points[:n], 0.8).Best.IsZero() {
+			for n < len(points) && Assess("e", "v", points[:n], 0.8).Best.IsZero() {
 				n++
 			}
 			delays = append(delays, n-60)
@@ -115,24 +115,25 @@ func TestAssess(t *testing.T) {
 		causes []string
 		goal   float64 // 0 when no fix is wanted
 	}{
-		{"only errors", []spell{{3, 0, 0, "a", "m", "f"}}, Unmeasured, nil, 0},
+		{"a small drift", []spell{good, {4, 17, 3, "a", "m", "f"}}, Drifted, []string{"same prompt, model and eval"}, 0.92},
+		{"a small fall with an edit", []spell{good, {4, 17, 3, "b", "m", "f"}}, Fell, []string{"prompt a → b"}, 0.92},
 		{"steady", []spell{good}, Steady, nil, 0},
 		{"flaky from the start", []spell{{30, 9, 1, "a", "m", "f"}}, Flaky, nil, 0},
 		{"red from the start", []spell{{1, 1, 4, "a", "m", "f"}}, Red, nil, 0.8},
-		{"a fall last night", []spell{good, {1, 2, 8, "a", "m", "f"}}, Drifted, []string{"same prompt, model and eval"}, 0.8},
+		{"a fall last night", []spell{good, {1, 2, 8, "a", "m", "f"}}, Red, []string{"same prompt, model and eval"}, 0.8},
 		{"an old fall", []spell{good, {9, 2, 8, "a", "n", "g"}}, Red, []string{"model m → n"}, 0.8},
 		{"a small fall", []spell{good, {30, 9, 1, "b", "m", "f"}}, Eroded, []string{"prompt a → b"}, 0.95},
 		{"a harder eval", []spell{good, {30, 9, 1, "a", "m", "g"}}, Flaky, []string{"the eval or its settings changed"}, 0},
 		{"code that changes all the time", []spell{good, {9, 10, 0, "a", "m", "g"}, {9, 10, 0, "a", "m", "h"}, good, {30, 9, 1, "a", "m", "i"}}, Eroded, []string{"the eval or its settings changed"}, 0.95},
 		{"a lucky night is no record", []spell{{1, 100, 0, "a", "m", "f"}, {60, 17, 3, "b", "m", "f"}}, Flaky, []string{"prompt a → b"}, 0},
-		{"just fixed", []spell{{30, 5, 5, "a", "m", "f"}, {1, 5, 0, "b", "m", "f"}}, Steady, nil, 0},
-		{"fixed, with a fail", []spell{{1, 0, 4, "a", "m", "f"}, {1, 9, 1, "b", "m", "f"}}, Flaky, nil, 0},
-		{"fixed from half", []spell{{1, 2, 2, "a", "m", "f"}, {1, 24, 0, "b", "m", "f"}}, Steady, nil, 0},
-		{"just broken", []spell{{1, 20, 0, "a", "m", "f"}, {1, 0, 2, "b", "m", "f"}}, Red, nil, 0.8},
+		{"just fixed", []spell{{30, 5, 5, "a", "m", "f"}, {1, 5, 0, "b", "m", "f"}}, Steady, []string{"prompt a → b"}, 0},
+		{"fixed, with a fail", []spell{{1, 0, 4, "a", "m", "f"}, {1, 9, 1, "b", "m", "f"}}, Flaky, []string{"prompt a → b"}, 0},
+		{"fixed from half", []spell{{1, 2, 2, "a", "m", "f"}, {1, 24, 0, "b", "m", "f"}}, Steady, []string{"prompt a → b"}, 0},
+		{"just broken", []spell{{1, 20, 0, "a", "m", "f"}, {1, 0, 2, "b", "m", "f"}}, Red, []string{"prompt a → b"}, 0.8},
 		{"a dip", []spell{good, {1, 0, 10, "b", "m", "f"}, good}, Steady, []string{"prompt a → b", "prompt b → a"}, 0},
 		{"partly fixed", []spell{good, {9, 2, 8, "b", "m", "f"}, {5, 17, 3, "c", "m", "f"}}, Eroded, []string{"prompt a → b", "prompt b → c"}, 0.92},
 	} {
-		s := Assess("e", seriesOf(c.spells...), 0.8)
+		s := Assess("e", c.spells[len(c.spells)-1].version, seriesOf(c.spells...), 0.8)
 		var causes []string
 		for _, shift := range s.Shifts {
 			causes = append(causes, shift.Cause())

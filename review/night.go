@@ -112,23 +112,10 @@ func (n *NightReport) AddProblem(text string) {
 	n.Summary = n.Headline()
 }
 
-// Fall says when and with what an eval fell below its best, if it has.
-func (e NightEval) Fall() string {
-	if e.Best.IsZero() {
-		return ""
-	}
-	fall := "its best was " + e.Best.Percent()
-	if n := len(e.Shifts); n > 0 && e.Shifts[n-1].Fell() {
-		last := e.Shifts[n-1]
-		fall += fmt.Sprintf("; fell on %s (%s)", last.At.Format(time.DateOnly), last.Cause())
-	}
-	return fall
-}
-
 // Remarks are the sentences that stand beside an eval.
 func (e NightEval) Remarks() []string {
 	var remarks []string
-	for _, text := range []string{e.Fall(), e.Action} {
+	for _, text := range []string{e.Descent(), e.Caveat(), e.Action} {
 		if text != "" {
 			remarks = append(remarks, text)
 		}

@@ -13,9 +13,13 @@ const gap = "…"
 const quoted = `"(?:[^"\\]|\\.)*(?:"|$)|\B'(?:[^'\\]|\\.|'\b)*(?:'|$)|` + "`[^`]*`"
 
 var (
-	// expectation is the half of promptopt's own reasons that comes from the eval.
-	expectation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^expected (?:"(?:[^"\\]|\\.)*"|[^"])*?, but `) })
-	// detail is a quotation, a word with a digit, or a gap.
+	// own matches all but the detail of one of promptopt's own reasons: what was
+	// expected, and what happened up to a quotation, a value, or the colon that
+	// leads to the words of a judge or a program.
+	own = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^expected (?:"(?:[^"\\]|\\.)*"|[^"])*?, but (?:[^":{\[\d…]|\B\d)*(?:: )?`)
+	})
+	// detail is, in any other reason, a quotation, a word with a digit, or a gap.
 	detail = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)` + quoted + `|[\w-]*\d(?:[\w-]|\.\d)*|` + gap) })
 	// status is an HTTP status, which tells errors apart.
 	status = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[45]\d\d$`) })
@@ -23,22 +27,18 @@ var (
 
 // split cuts a reason into pieces. Those at odd places are its details.
 func split(reason string) []string {
-	start := len(expectation().FindString(reason))
+	switch start := own().FindString(reason); {
+	case start == reason:
+		return []string{reason}
+	case start != "":
+		return []string{start, reason[len(start):]}
+	}
 	var pieces []string
 	end := 0
-	for _, span := range detail().FindAllStringIndex(reason[start:], -1) {
-		from, to := start+span[0], start+span[1]
-		if start > 0 && strings.Contains(reason[max(end, start):from], ": ") {
-			break
+	for _, span := range detail().FindAllStringIndex(reason, -1) {
+		if text := reason[span[0]:span[1]]; !status().MatchString(text) {
+			pieces, end = append(pieces, reason[end:span[0]], text), span[1]
 		}
-		if start > 0 || !status().MatchString(reason[from:to]) {
-			pieces, end = append(pieces, reason[end:from], reason[from:to]), to
-		}
-	}
-	// In promptopt's own reasons, a colon leads to the words of a judge or a program.
-	if colon := strings.Index(reason[max(end, start):], ": "); start > 0 && colon >= 0 {
-		from := max(end, start) + colon + len(": ")
-		return append(pieces, reason[end:from], reason[from:], "")
 	}
 	return append(pieces, reason[end:])
 }

@@ -115,7 +115,7 @@ func fromTheSuiteToATranscript(b browser) {
 	b.follow(click("#failures a"))
 	b.reads(".transcript .user", "Fix the off-by-one")
 	b.reads(".transcript .call .result", "ok  pager")
-	b.reads(".transcript footer", "expected a call to run_command")
+	b.reads(".transcript header + .reason", "expected a call to run_command")
 }
 
 func throughAProposal(b browser) {

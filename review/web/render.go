@@ -85,7 +85,7 @@ func badgeOf(state any) badge {
 		return badge{word, "↘", "warn"}
 	case "flaky":
 		return badge{word, "≈", "warn"}
-	case "error", "killed", "stopped", "applied unproven":
+	case "error", "no answer", "killed", "stopped", "applied unproven":
 		return badge{word, "!", "warn"}
 	case "undecided":
 		return badge{word, "?", "warn"}

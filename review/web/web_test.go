@@ -92,10 +92,10 @@ func TestPagesShowTheStore(t *testing.T) {
 	s := newStory(t, "")
 	h := s.Handler()
 	for path, wants := range map[string][]string{
-		"/":                               {"A fix for runs-tests is waiting", "drifted greets down from 100%", "red runs-tests", "flaky reads-first", "steady cites-sources 100% 100/100"},
+		"/":                               {"A fix for runs-tests is waiting", "red greets fell from 100%", "on the current prompt, version " + s.head.ID, "red runs-tests", "flaky reads-first", "steady cites-sources 100% 50/50"},
 		"/?state=steady&q=FIRST+ask":      {"steady asks-first", "!reads-first", "!cites-sources"},
 		"/?q=nothing":                     {"No eval matches"},
-		"/?page=-1":                       {"drifted greets"},
+		"/?page=-1":                       {"red greets"},
 		"/eval?id=greets":                 {"model simulated → simulated-2", "prompt " + s.first.ID + " → " + s.applied.ID, `but command was "npm test"`, "wrote pager.go"},
 		"/versions/" + s.proposal.ID:      {"Request #7", "runs-tests target 0/12 27/27", "None of the 4 guards fell by 30 points", "rejected Act without asking, by rule 2. asks-first fell", "135 trials"},
 		"/lineage":                        {"Write in English. ○ by hand current", "each claim. ✓ applied", "!rejected"},
@@ -118,7 +118,7 @@ func TestTheSuitePageIsAboutTheCurrentProject(t *testing.T) {
 
 	check(s.Store.Observe(prompts.New(prompts.Part{Name: "system.md", Text: "New."}), time.Now().AddDate(2, 0, 0)))
 	wantText(t, s.Handler(), "/", http.StatusOK, "unmeasured runs-tests not measured on the current prompt; promptopt run")
-	wantText(t, s.Handler(), "/eval?id=runs-tests", http.StatusOK, "It was not measured on the current prompt")
+	wantText(t, s.Handler(), "/eval?id=runs-tests", http.StatusOK, "not measured on the current prompt")
 }
 
 func TestARejectedCandidateShowsTheGuardThatFell(t *testing.T) {
@@ -155,10 +155,10 @@ func TestALargeSuiteIsPagedAndFolded(t *testing.T) {
 
 func TestEmptyPagesSayWhatToRun(t *testing.T) {
 	h := newTeam(t, "").Handler()
-	for path, command := range map[string]string{"/": "run", "/eval?id=a": "run", "/proposals": "fix", "/lineage": "run", "/prompt": "run", "/runs": "run", "/nights": "nightly"} {
+	for path, command := range map[string]string{"/": "run", "/proposals": "fix", "/lineage": "run", "/prompt": "run", "/runs": "run", "/nights": "nightly"} {
 		wantText(t, h, path, http.StatusOK, "promptopt "+command)
 	}
-	for _, path := range []string{"/nowhere", "/trials/r1-1", "/versions/a", "/runs/r1", "/compare", "/prompt?version=a"} {
+	for _, path := range []string{"/nowhere", "/eval?id=a", "/eval", "/trials/r1-1", "/versions/a", "/runs/r1", "/compare", "/prompt?version=a"} {
 		wantText(t, h, path, http.StatusNotFound, "Not found")
 	}
 }
@@ -167,7 +167,8 @@ func TestPagesOutliveTheirTranscripts(t *testing.T) {
 	s := newStory(t, "")
 	must(s.Store.Prune(s.now.Add(time.Hour)))
 	h := s.Handler()
-	wantText(t, h, "/eval?id=greets", http.StatusOK, "Failures by reason", "!Latest transcripts")
+	wantText(t, h, "/eval?id=greets", http.StatusOK, "Failures by reason", "pruned", "!Latest transcripts")
+
 	wantText(t, h, "/trials/"+s.suiteRun+"-1", http.StatusNotFound, "pruned")
 	wantText(t, h, "/versions/"+s.proposal.ID, http.StatusOK, "Before ✕ fail", "After ✓ pass")
 	if report := textOf(string(must(s.Report(s.suiteRun)))); !strings.Contains(report, "but command was") {
