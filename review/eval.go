@@ -83,10 +83,8 @@ func LoadEval(s *store.Store, id string, green float64, days int) (e Eval, err e
 
 // latestOn returns the setup of the last point on a version or, with none, of the last point.
 func latestOn(version string, points []store.Point) setup {
-	for _, p := range slices.Backward(points) {
-		if p.Version == version {
-			return setupOf(&p)
-		}
+	if then := upTo(points, func(p *store.Point) bool { return p.Version == version }); len(then) > 0 {
+		points = then
 	}
 	return setupOf(&points[len(points)-1])
 }

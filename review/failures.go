@@ -48,11 +48,12 @@ func loadFailures(s *store.Store, points []store.Point, current setup) ([]Failur
 	for i, scope := range scopes {
 		list := failuresOf(scope, within[i])
 		for j, f := range list.Reasons {
-			_, err := s.Trial(f.Trial)
-			if errors.Is(err, store.ErrNotFound) {
-				list.Reasons[j].Trial = ""
-			} else if err != nil {
+			gone, err := pruned(s, f.Trial)
+			if err != nil {
 				return nil, err
+			}
+			if gone {
+				list.Reasons[j].Trial = ""
 			}
 		}
 		if list.Trials > 0 {
@@ -125,4 +126,53 @@ func sumUp(wordings []store.Reason) (shared string, examples []store.Reason) {
 	examples = slices.DeleteFunc(wordings, func(r store.Reason) bool { return r.Text == shared })
 	slices.SortStableFunc(examples, func(a, b store.Reason) int { return b.Count - a.Count })
 	return shared, examples[:min(len(examples), listedExamples)]
+}
+
+// loadRows reports on each eval of a run of the suite.
+func loadRows(s *store.Store, tallies []store.Tally) ([]Row, error) {
+	rows := make([]Row, len(tallies))
+	var reasons []*Reason
+	for i, t := range tallies {
+		rows[i] = Row{ID: t.Eval, Tally: TallyOf(t.Counts), Failure: commonest(t, suite.Fail), Fault: commonest(t, suite.Error)}
+		reasons = append(reasons, rows[i].Failure, rows[i].Fault)
+	}
+	if reasons = slices.DeleteFunc(reasons, func(r *Reason) bool { return r == nil }); len(reasons) == 0 {
+		return rows, nil
+	}
+	// Such a run's trials are pruned all together.
+	gone, err := pruned(s, reasons[0].Trial)
+	if gone {
+		for _, r := range reasons {
+			r.Trial = ""
+		}
+	}
+	return rows, err
+}
+
+// commonest returns the commonest kind of reason for an outcome, or nil. One
+// wording stands for it if that was given at least half the time.
+func commonest(t store.Tally, o suite.Outcome) *Reason {
+	var reasons []Failure
+	for _, r := range t.Reasons {
+		if r.Outcome == o {
+			reasons = append(reasons, Failure{Reason: r})
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	group := groupFailures(reasons)[0]
+	r := group.Reason
+	if len(group.Examples) > 0 && 2*group.Examples[0].Count >= group.Count {
+		r = group.Examples[0]
+	}
+	return &Reason{r.Text, r.Count, r.Trial}
+}
+
+func pruned(s *store.Store, trial string) (bool, error) {
+	_, err := s.Trial(trial)
+	if errors.Is(err, store.ErrNotFound) {
+		return true, nil
+	}
+	return false, err
 }

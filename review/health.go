@@ -84,13 +84,10 @@ type Standing struct {
 // Assess reads an eval's series, oldest first. The condition is as of the last
 // point on a version, so a return to an old text brings its condition back.
 func Assess(id, version string, points []store.Point, green float64) Standing {
-	end := len(points)
-	for end > 0 && points[end-1].Version != version {
-		end--
-	}
-	s := assessLatest(points[:end], green)
-	if end < len(points) {
-		s.Shifts, s.Stale = assessLatest(points, green).Shifts, end == 0
+	then := upTo(points, func(p *store.Point) bool { return p.Version == version })
+	s := assessLatest(then, green)
+	if len(then) < len(points) {
+		s.Shifts, s.Stale = assessLatest(points, green).Shifts, len(then) == 0
 	}
 	s.ID, s.Points = id, points
 	return s
@@ -108,29 +105,33 @@ func assessLatest(points []store.Point, green float64) Standing {
 	}
 	latest := points[len(points)-1]
 	if latest.N() == 0 {
-		s = unanswered(s, points)
+		s = unanswered(s.Shifts, points, green)
 	}
 	s.Latest = TallyOf(latest.Counts)
 	return s
 }
 
-// unanswered sets a standing aside, since the last of the points has no pass or fail.
-func unanswered(before Standing, points []store.Point) Standing {
-	s := Standing{Condition: Unmeasured, Now: TallyOf(gate.Counts{}), Shifts: before.Shifts}
+// unanswered is the standing where the last of the points has no pass or fail.
+func unanswered(shifts []Shift, points []store.Point, green float64) Standing {
+	s := Standing{Condition: Unmeasured, Now: TallyOf(gate.Counts{}), Shifts: shifts}
 	latest := points[len(points)-1]
 	if latest.Error > 0 {
 		s.Condition = NoAnswer
 	}
-	for _, p := range slices.Backward(points) {
-		if p.N() > 0 {
-			if p.Version == latest.Version {
-				s.Earlier = before.Now
-			}
-			break
-		}
-		s.Unanswered++
+	s.Unanswered = len(points) - len(upTo(points, func(p *store.Point) bool { return p.N() > 0 }))
+	if earlier := upTo(points, func(p *store.Point) bool { return p.N() > 0 && p.Version == latest.Version }); len(earlier) > 0 {
+		s.Earlier = newSeries(earlier).assess(green).Now
 	}
 	return s
+}
+
+// upTo returns the points as far as the last that passes a test, or none.
+func upTo(points []store.Point, test func(*store.Point) bool) []store.Point {
+	end := len(points)
+	for end > 0 && !test(&points[end-1]) {
+		end--
+	}
+	return points[:end]
 }
 
 func (c series) assess(green float64) Standing {

@@ -97,7 +97,7 @@ type Row struct {
 type Reason struct {
 	Text  string `json:"text"`
 	Count int    `json:"count"`
-	// Trial is the id of one of them.
+	// Trial is the id of one of them, or empty if they have been pruned.
 	Trial string `json:"trial"`
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/store"
-	"github.com/promptopt/promptopt/suite"
 )
 
 // The endings of runs that have none in the store.
@@ -62,7 +61,7 @@ func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *
 		return r, err
 	}
 	if r.Kind == optimizer.KindRun {
-		r.Evals = rowsOf(tallies)
+		r.Evals, err = loadRows(s, tallies)
 	} else if best != nil {
 		r.Candidate, err = LoadCandidate(s, *best)
 	}
@@ -93,23 +92,6 @@ func runOf(s store.Run) Run {
 	}
 	r.Summary = r.summary()
 	return r
-}
-
-func rowsOf(tallies []store.Tally) []Row {
-	rows := make([]Row, len(tallies))
-	for i, t := range tallies {
-		rows[i] = Row{ID: t.Eval, Tally: TallyOf(t.Counts), Failure: commonest(t, suite.Fail), Fault: commonest(t, suite.Error)}
-	}
-	return rows
-}
-
-func commonest(t store.Tally, o suite.Outcome) *Reason {
-	for _, r := range t.Reasons {
-		if r.Outcome == o {
-			return &Reason{r.Text, r.Count, r.Trial}
-		}
-	}
-	return nil
 }
 
 // LoadCandidate reports on an attempt that gave a version.

@@ -186,7 +186,8 @@ func TestReasonsAreBounded(t *testing.T) {
 	ok(t, s.Write(e))
 	tally := must(s.Tallies(e.Run.ID))[0]
 	equal(t, "errors", tally.Error, 50)
-	equal(t, "reasons", len(tally.Reasons), reasonsPerOutcome+1)
+	equal(t, "reasons", len(tally.Reasons), reasonsPerOutcome+2)
+	equal(t, "the rest, as one pattern", tally.Reasons[0].Count, 50-reasonsPerOutcome)
 	equal(t, "clipped", len(tally.Reasons[0].Text) < 2*reasonBytes, true)
 	equal(t, "errors do not crowd out a failure", must(s.Samples(e.Run.ID, "", "a")).Failing.Reason, "x")
 }

@@ -64,7 +64,7 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 		}
 		var next []review.Step
 		if slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Condition == review.NoAnswer }) {
-			next = append(next, a.step("Look for the cause of the errors", "doctor"))
+			next = append(next, a.step("Find the fault", "doctor"))
 		}
 		if len(h.Evals) == 0 || slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Stale }) {
 			next = append(next, a.step("Measure the current prompt", append([]string{"run"}, names...)...))

@@ -84,7 +84,7 @@ func (a *app) afterApply() []review.Step {
 func (a *app) afterRun(report review.Run, fixable []suite.Eval) []review.Step {
 	var worst *review.Row
 	for _, row := range report.Evals {
-		if row.Failure != nil && (worst == nil || *row.Rate < *worst.Rate) {
+		if row.Failure != nil && row.Failure.Trial != "" && (worst == nil || *row.Rate < *worst.Rate) {
 			worst = &row
 		}
 	}

@@ -168,6 +168,7 @@ func TestPagesOutliveTheirTranscripts(t *testing.T) {
 	must(s.Store.Prune(s.now.Add(time.Hour)))
 	h := s.Handler()
 	wantText(t, h, "/eval?id=greets", http.StatusOK, "Failures by reason", "pruned", "!Latest transcripts")
+	crawl(t, h)
 
 	wantText(t, h, "/trials/"+s.suiteRun+"-1", http.StatusNotFound, "pruned")
 	wantText(t, h, "/versions/"+s.proposal.ID, http.StatusOK, "Before ✕ fail", "After ✓ pass")
