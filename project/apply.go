@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
 )
 
 // An Application is what came of applying a proposal.
@@ -21,7 +23,7 @@ type Application struct {
 	// It then says all, and the other fields are empty.
 	Regated   *review.Run
 	Candidate *review.Candidate
-	// Files are those that changed. There are none if the prompt was that version already.
+	// Files are those that changed. There are none if the edit was there already.
 	Files []string
 }
 
@@ -37,57 +39,65 @@ func (p *Project) Apply(ctx context.Context, id string, unproven bool) (a Applic
 	if err != nil {
 		return a, err
 	}
-	switch {
-	case l.Prompt.ID == proposal.Candidate:
-	case l.Prompt.ID != proposal.Base:
+	switch gating := proposal.attempt; {
+	case proposal.Intact || l.Prompt.ID == gating.Candidate:
+	case l.Prompt.ID != gating.Base:
 		return l.regateAndApply(ctx, proposal, "The prompt has")
-	case proposal.Report.Verdict == gate.Accepted && proposal.Setup != l.Setup(proposal):
+	case gating.Report.Verdict == gate.Accepted && gating.Setup != l.Setup(gating):
 		return l.regateAndApply(ctx, proposal, "The evals, the model or the gate's settings have")
 	default:
-		if a.Files, err = p.write(l.Prompt.ID, proposal.Candidate); err != nil {
+		if a.Files, err = p.write(l.Prompt.ID, proposal.ID); err != nil {
 			return a, err
 		}
 	}
-	a.Candidate, err = review.LoadCandidate(p.Store, proposal)
+	a.Candidate, err = review.LoadCandidate(p.Store, proposal.attempt)
 	return a, err
 }
 
-func (l *Loaded) regateAndApply(ctx context.Context, proposal optimizer.Attempt, whatHas string) (Application, error) {
+func (l *Loaded) regateAndApply(ctx context.Context, proposal proposal, whatHas string) (Application, error) {
 	if _, found := l.Eval(proposal.Target); !found {
-		return Application{}, badinput.Errorf("%s fixed %s, which is no longer an eval, so it cannot be gated again", proposal.Candidate, proposal.Target)
+		return Application{}, badinput.Errorf("%s fixed %s, which is no longer an eval, so it cannot be gated again", proposal.ID, proposal.Target)
 	}
-	l.note("%s changed since %s was proposed, so its edit goes through the gate again.", whatHas, proposal.Candidate)
-	result, err := l.Regate(ctx, RunOptions{}, l.Prompt, proposal)
+	l.note("%s changed since %s was proposed, so its edit goes through the gate again.", whatHas, proposal.ID)
+	result, err := l.Regate(ctx, RunOptions{}, l.Prompt, proposal.attempt)
 	if err == nil && result.Run.Ending == optimizer.Fixed {
-		result.Report.Applied, err = l.write(l.Prompt.ID, result.Run.Candidate)
+		result.Report.Applied, err = l.write(l.Prompt.ID, result.Report.Candidate.ID)
 	}
 	return Application{Regated: &result.Report}, err
 }
 
-// proposal returns the last word of the gate on the candidate that id names, or
-// on the latest one, unless that forbids applying it.
-func (p *Project) proposal(id string, unproven bool) (none optimizer.Attempt, err error) {
+// A proposal is a fix's change, with the gate's last word on it on its own base.
+type proposal struct {
+	review.Node
+	attempt optimizer.Attempt
+}
+
+// proposal returns the one that id names, or else the latest. The error says
+// if the gate forbids applying it, and the proposal is then still valid.
+func (p *Project) proposal(id string, unproven bool) (found proposal, err error) {
 	if id == "" {
 		if id, err = p.latestCandidate(unproven); err != nil {
-			return none, err
+			return found, err
 		}
 	}
-	v, err := p.Store.Version(id)
+	lineage, err := p.lineage()
 	if err != nil {
-		return none, err
+		return found, err
 	}
-	switch last, err := review.Verdict(p.Store, v.ID); {
-	case err != nil:
-		return none, err
-	case last == nil:
-		return none, badinput.Errorf("%s is not a proposal: no fix has put it through the gate", v.ID)
-	case last.Report.Verdict == gate.Rejected:
-		return none, badinput.Errorf("%s was rejected (%s), and a rejected candidate is never applied", v.ID, last.Reason)
-	case last.Report.Verdict == gate.Undecided && !unproven:
-		return none, badinput.Errorf("%s is undecided (%s); fix %s again to go on, or take it as it is with --unproven", v.ID, last.Reason, last.Target)
-	default:
-		return *last, nil
+	c, err := lineage.Fix(id)
+	if err != nil {
+		return found, err
 	}
+	last, err := lineage.Attempt(c)
+	if err != nil || last == nil {
+		return found, cmp.Or(err, badinput.Errorf("%s is not a proposal: no fix has put it through the gate", c.ID))
+	}
+	if last.Report.Verdict == gate.Rejected {
+		err = badinput.Errorf("%s was rejected (%s), and a rejected candidate is never applied", c.ID, last.Reason)
+	} else if last.Report.Verdict == gate.Undecided && !unproven {
+		err = badinput.Errorf("%s is undecided (%s); fix %s again to go on, or take it as it is with --unproven", c.ID, last.Reason, last.Target)
+	}
+	return proposal{lineage.Node(c), *last}, err
 }
 
 func (p *Project) latestCandidate(unproven bool) (string, error) {
@@ -96,10 +106,9 @@ func (p *Project) latestCandidate(unproven bool) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		for _, r := range runs {
-			if r.Kind == optimizer.KindFix && r.Candidate != "" {
-				return r.Candidate, nil
-			}
+		if i := slices.IndexFunc(runs, func(r store.Run) bool { return r.Kind == optimizer.KindFix && r.Candidate != "" }); i >= 0 {
+			r, err := review.LoadRun(p.Store, runs[i].ID)
+			return cmp.Or(r.Candidate, &review.Candidate{}).ID, err
 		}
 	}
 	proposals, err := p.Store.Proposals(1)
@@ -109,10 +118,10 @@ func (p *Project) latestCandidate(unproven bool) (string, error) {
 	if len(proposals) == 0 {
 		return "", badinput.Mark(errors.New("there is no proposal to apply; `promptopt fix <eval>` makes one"))
 	}
-	return proposals[0].Candidate, nil
+	return p.Store.ChangeOf(proposals[0])
 }
 
-// write puts a stored version in the prompt's files, unless they no longer hold
+// write puts a stored change in the prompt's files, unless they no longer hold
 // base, and returns the files that it changed.
 func (p *Project) write(base, id string) ([]string, error) {
 	release, err := p.Store.Lock("the prompt")
@@ -135,10 +144,13 @@ func (p *Project) write(base, id string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.Store.Observe(current, time.Now()); err != nil {
+		return nil, err
+	}
 	if err := p.source.Write(p.Config.Dir, v.Version); err != nil {
 		return nil, err
 	}
-	return files, p.Store.Observe(v.Version, time.Now())
+	return files, p.Store.Wrote(id, time.Now())
 }
 
 func (p *Project) changedFiles(from, to prompts.Version) ([]string, error) {

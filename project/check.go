@@ -36,6 +36,9 @@ func (p *Project) Check(ctx context.Context, o CheckOptions) (review.Run, error)
 			Summary: "Nothing to check: the files and settings that decide a trial are as in " + cmp.Or(c.ref, "the config"), Notes: c.notes,
 		}, nil
 	}
+	if err := c.placeBase(ctx); err != nil {
+		return review.Run{}, err
+	}
 	// Only the base must be shown to run in its copy: a changed side that read the work tree would read the right files.
 	j := job{verified: c.old, others: []*evalSet{c.old.evalSet}}
 	if c.ownTests != nil {

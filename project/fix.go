@@ -84,7 +84,7 @@ func (p *Project) Fix(ctx context.Context, name string, apply bool) (review.Run,
 	}
 	result, err := l.Search(ctx, RunOptions{}, l.Prompt, target, advice)
 	if err == nil && apply && result.Run.Ending == optimizer.Fixed {
-		result.Report.Applied, err = p.write(l.Prompt.ID, result.Run.Candidate)
+		result.Report.Applied, err = p.write(l.Prompt.ID, result.Report.Candidate.ID)
 	}
 	return result.Report, err
 }

@@ -74,7 +74,7 @@ func (f *follower) current(ctx context.Context) web.Project {
 	f.readEvals(ctx)
 	pages := f.project.Pages()
 	if pages.Removed = f.lacks; f.subject == BaseBranch {
-		pages.Removed = f.removedFromBase()
+		pages.Removed, pages.Store = f.removedFromBase(), pages.Store.OnBase()
 	}
 	for _, err := range []error{f.configErr, f.promptErr, f.evalsErr} {
 		if err != nil {

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/words"
+	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/web"
@@ -27,25 +29,55 @@ func (p *Project) ObservePrompt() error {
 	return p.Store.Observe(v, time.Now())
 }
 
-// versionID takes "current" for the head.
-func (p *Project) versionID(name string) (string, error) {
-	if name != "current" {
-		return name, nil
+// elsewhere is the journal of runs in a checkout, whose prompt is not the one in the user's
+// files. A check runs in one too, but its changed side is the user's.
+type elsewhere struct{ optimizer.Journal }
+
+func (j elsewhere) Write(e optimizer.Entry) error {
+	e.Versions = slices.Clone(e.Versions)
+	for i := range e.Versions {
+		e.Versions[i].Elsewhere = e.Run.Kind != optimizer.KindCheck
 	}
-	head, err := p.Store.Head()
-	if head == "" && err == nil {
-		err = badinput.Errorf("no version is stored yet, so there is no current one")
-	}
-	return head, err
+	return j.Journal.Write(e)
 }
 
-// Version reports on the one that the start of an id, or "current", names.
-func (p *Project) Version(name string) (review.Version, error) {
-	id, err := p.versionID(name)
+// placeBase gives the base of a check its place in the lineage, by the time of its commit.
+func (c *comparison) placeBase(ctx context.Context) error {
+	if c.commit == "" {
+		return nil
+	}
+	at, err := c.repo.CommitTime(ctx, c.commit)
 	if err != nil {
+		return err
+	}
+	// git counts whole seconds, and no commit was made later than now.
+	at = slices.MinFunc([]time.Time{at.Add(time.Second), time.Now()}, time.Time.Compare)
+	return c.work.Store.Committed(c.Before, at, c.After.ID)
+}
+
+// named refuses "current" while there is none, in plainer words than the store would.
+func (p *Project) named(name string) error {
+	head, err := p.Store.Head()
+	if name == review.Current && head == "" && err == nil {
+		return badinput.Errorf("no version is stored yet, so there is no current one")
+	}
+	return err
+}
+
+// Version reports on the change that the start of an id, or "current", names.
+func (p *Project) Version(name string) (review.Version, error) {
+	if err := p.named(name); err != nil {
 		return review.Version{}, err
 	}
-	return review.LoadVersion(p.Store, id)
+	return review.LoadVersion(p.Store, name)
+}
+
+// lineage makes the prompt's files the head, and reads the lineage as it is then.
+func (p *Project) lineage() (*review.Lineage, error) {
+	if err := p.ObservePrompt(); err != nil {
+		return nil, err
+	}
+	return review.OpenLineage(p.Store)
 }
 
 // Diff compares two versions, or one with its parent, or else the newest in the log with its parent.
@@ -76,13 +108,12 @@ func (p *Project) Diff(names []string) (review.Diff, error) {
 func (p *Project) Blame(name, path string) (review.Blame, error) {
 	file := p.promptFile(path)
 	if file != "" {
-		name = "current"
+		name = review.Current
 	}
-	id, err := p.versionID(name)
-	if err != nil {
+	if err := p.named(name); err != nil {
 		return review.Blame{}, err
 	}
-	b, err := review.LoadBlame(p.Store, id)
+	b, err := review.LoadBlame(p.Store, name)
 	if errors.Is(err, store.ErrNotFound) && strings.ContainsAny(name, `./\`) {
 		return b, badinput.Errorf("%s is not among the prompt's files: %s", name, words.List(p.source.Files()))
 	}

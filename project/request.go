@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/internal/git"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/project/publish"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/suite"
 )
@@ -66,7 +66,7 @@ func (p *Project) Request(ctx context.Context, id string, o RequestOptions) (Del
 	}
 	return p.deliver(ctx, o, finder{
 		target: func(*Loaded) (string, error) { return proposal.Target, nil },
-		find:   func(d *delivery) (optimizer.Outcome, error) { return d.carry(ctx, proposal) },
+		find:   func(d *delivery) (optimizer.Outcome, error) { return d.carry(ctx, proposal.ID, proposal.attempt) },
 	})
 }
 
@@ -94,19 +94,13 @@ func (p *Project) FixAndRequest(ctx context.Context, name string) (Delivery, err
 // proposalToRequest also takes one that the gate has since doubted, if it waits
 // in a request: that request must still be brought up to date. It comes without
 // its setup, so that it goes nowhere else without the gate.
-func (p *Project) proposalToRequest(id string) (optimizer.Attempt, error) {
-	proposal, refusal := p.proposal(id, false)
-	if !badinput.Is(refusal) {
-		return proposal, refusal
+func (p *Project) proposalToRequest(id string) (proposal, error) {
+	found, refusal := p.proposal(id, false)
+	if !found.Proposal || !found.Request.Live() || refusal == nil {
+		return found, refusal
 	}
-	proposals, proposalsErr := p.Store.Proposals(0)
-	requests, requestsErr := p.Store.RequestsByVersion()
-	i := slices.IndexFunc(proposals, func(a optimizer.Attempt) bool { return strings.HasPrefix(a.Candidate, id) })
-	if i < 0 || !requests[proposals[i].Candidate].Live() {
-		return proposal, errors.Join(refusal, proposalsErr, requestsErr)
-	}
-	proposals[i].Setup = ""
-	return proposals[i], nil
+	found.attempt.Setup = ""
+	return found, nil
 }
 
 func (p *Project) deliver(ctx context.Context, o RequestOptions, f finder) (Delivery, error) {
@@ -131,10 +125,13 @@ func (d *delivery) keepReport(r Result, err error) (optimizer.Outcome, error) {
 
 // carry takes a proposal to the top of the stack: as it is, if it is evidence
 // about that prompt and these evals, and else through the gate.
-func (d *delivery) carry(ctx context.Context, proposal optimizer.Attempt) (none optimizer.Outcome, err error) {
+func (d *delivery) carry(ctx context.Context, id string, proposal optimizer.Attempt) (none optimizer.Outcome, err error) {
 	top := d.stack.Top()
 	if top.ID == proposal.Candidate {
 		return none, badinput.Errorf("the prompt is %s already, so there is nothing to propose", top.ID)
+	}
+	if err := d.refuseMerged(id, top); err != nil {
+		return none, err
 	}
 	if err := publish.Allows(d.Store, top, proposal.Edits); err != nil {
 		return none, err
@@ -143,11 +140,28 @@ func (d *delivery) carry(ctx context.Context, proposal optimizer.Attempt) (none 
 		v, err := d.Store.Version(proposal.Candidate)
 		return optimizer.Outcome{Run: optimizer.Run{Ending: optimizer.Fixed}, Best: &proposal, Candidate: v.Version}, err
 	}
-	d.note("%s was accepted on another prompt, or with other evals or settings, so its edit goes through the gate again.", proposal.Candidate)
+	d.note("%s was accepted on another prompt, or with other evals or settings, so its edit goes through the gate again.", id)
 	if _, found := d.Eval(proposal.Target); !found {
 		return none, badinput.Errorf("%s is not among the evals that it would be merged with; if it is new, commit and push it first", proposal.Target)
 	}
 	return d.keepReport(d.Regate(ctx, RunOptions{Journal: d.journal}, top, proposal))
+}
+
+// refuseMerged spares the trials that would only find a merged fix's target green.
+func (d *delivery) refuseMerged(id string, top prompts.Version) error {
+	lineage, err := review.OpenLineage(d.Store)
+	if err != nil {
+		return err
+	}
+	c, err := lineage.Find(id)
+	if err != nil || lineage.Node(c).State != review.Merged {
+		return err
+	}
+	before, after, err := lineage.Texts(c)
+	if _, gone := review.Undo(top, before, after); err != nil || gone != nil {
+		return err
+	}
+	return badinput.Errorf("%s is merged already, so there is nothing to propose", id)
 }
 
 // writePatch writes the fix as a patch against the work tree: to path, or else beside the store.

@@ -5,69 +5,80 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/badinput"
-	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/store"
 )
 
-// Revert takes the change of the named version, by default the current one, out
-// of the prompt's files. If to is set, it writes that version whole instead. It
-// returns what it changed, and in which files.
-func (p *Project) Revert(name, to string) (d review.Diff, files []string, err error) {
+// A Reversal is what came of a revert.
+type Reversal struct {
+	Diff review.Diff
+	// ID is the revert's own change, and Files those that it wrote. Both are empty if it changed nothing.
+	ID    string
+	Files []string
+}
+
+// Revert takes the named change, by default the last step, out of the prompt's
+// files. If to is set, it writes the whole text that that ends in instead.
+func (p *Project) Revert(name, to string) (r Reversal, err error) {
 	current, err := p.prompt()
 	if err != nil {
-		return d, nil, err
+		return r, err
 	}
-	if err := p.Store.Observe(current, time.Now()); err != nil {
-		return d, nil, err
-	}
-	id, err := p.versionID(cmp.Or(to, name, "current"))
+	lineage, err := p.lineage()
 	if err != nil {
-		return d, nil, err
+		return r, err
 	}
-	node, err := p.Store.Version(id)
+	c, err := lineage.Find(cmp.Or(to, name, review.Current))
 	if err != nil {
-		return d, nil, err
+		return r, err
+	}
+	if name == "" && to == "" {
+		c = lineage.LastStep()
 	}
 	var next prompts.Version
+	var reverts string
 	if to != "" {
-		next, err = p.restorable(node)
+		next, err = restorable(lineage, c)
 	} else {
-		next, err = p.without(current, node)
+		next, err = without(lineage, current, c)
+		reverts = c.ID
 	}
-	if err != nil {
-		return d, nil, err
+	if r.Diff = review.DiffOf(current, next); err != nil || next.ID == current.ID {
+		return r, err
 	}
 	if _, err := p.source.Render(p.Config.Dir, next); err != nil {
-		return d, nil, badinput.Errorf("%s does not fit the prompt's files: %w", next.ID, err)
+		return r, badinput.Errorf("%s does not fit the prompt's files: %w", next.ID, err)
 	}
-	if err := p.Store.Write(optimizer.Entry{Versions: []optimizer.Node{{Version: next, Parent: current.ID, At: time.Now()}}}); err != nil {
-		return d, nil, err
+	if r.ID, err = p.Store.AddRevert(current.ID, next, reverts, time.Now()); err == nil {
+		r.Files, err = p.write(current.ID, r.ID)
 	}
-	files, err = p.write(current.ID, next.ID)
-	return review.DiffOf(current, next), files, err
+	return r, err
 }
 
 // restorable keeps revert from being a way round the gate.
-func (p *Project) restorable(node optimizer.Node) (prompts.Version, error) {
-	v, err := review.LoadVersion(p.Store, node.ID)
-	if err == nil && v.State != review.ByHand && v.State != review.Applied && v.State != review.AppliedUnproven {
-		err = badinput.Errorf("%s is a candidate that was never in the prompt's files, so there is no going back to it; `apply` writes proposals", v.ID)
+func restorable(lineage *review.Lineage, c store.Change) (prompts.Version, error) {
+	_, v, err := lineage.Texts(c)
+	if err == nil && !lineage.Seen(c.To) {
+		err = badinput.Errorf("%s is a candidate whose whole text was never in the prompt's files, so there is no going back to it; `apply` writes proposals", c.ID)
 	}
-	return node.Version, err
+	return v, err
 }
 
-func (p *Project) without(current prompts.Version, node optimizer.Node) (prompts.Version, error) {
-	if node.Parent == "" {
-		return prompts.Version{}, badinput.Errorf("%s is a first version, so it has no change to undo; `revert --to` goes back to a version's whole text", node.ID)
+func without(lineage *review.Lineage, current prompts.Version, c store.Change) (none prompts.Version, _ error) {
+	if c.From == "" {
+		return none, badinput.Errorf("%s is a first version, so it has no change to undo; `revert --to` goes back to a version's whole text", c.ID)
 	}
-	parent, err := p.Store.Version(node.Parent)
-	if err != nil {
-		return prompts.Version{}, err
+	if n := lineage.Node(c); c.By == store.ByRewriter && !n.InFiles {
+		return none, badinput.Errorf("%s is %s, so its lines are not in the prompt as it left them, and there is nothing to undo", c.ID, n.State.Word())
 	}
-	next, err := review.Undo(current, parent.Version, node.Version)
+	before, after, err := lineage.Texts(c)
 	if err != nil {
-		return next, badinput.Errorf("%w; edit it by hand, or drop all later changes too with `revert --to %s`", err, parent.ID)
+		return none, err
+	}
+	next, err := review.Undo(current, before, after)
+	if err != nil {
+		return none, badinput.Errorf("%w; edit it by hand, or drop all later changes too with `revert --to %s`", err, before.ID)
 	}
 	return next, nil
 }

@@ -164,6 +164,9 @@ func (l *Loaded) engineOptions(o RunOptions) optimizer.Options {
 	for _, note := range o.Notes {
 		options.Notes = append(options.Notes, l.Redactor().String(note))
 	}
+	if l.home != "" {
+		options.Journal = elsewhere{options.Journal}
+	}
 	options.Gate.Green = max(c.Gate.Green, o.Green)
 	return options
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
@@ -31,9 +32,10 @@ type BlamedLine struct {
 	Origin
 }
 
-// An Origin is the version that brought a line in. Eval, Run and Why are empty
+// An Origin is the change that brought a line in. Eval, Run and Why are empty
 // for a line that a person wrote. Run is the one that accepted the edit, if any did.
 type Origin struct {
+	// Version is the change's id.
 	Version string    `json:"version"`
 	At      time.Time `json:"at"`
 	Eval    string    `json:"eval,omitempty"`
@@ -44,111 +46,129 @@ type Origin struct {
 	Request string `json:"request,omitempty"`
 }
 
-// LoadBlame follows each line of a stored version back through its parents.
-func LoadBlame(s *store.Store, id string) (Blame, error) {
-	chain, err := ancestry(s, id)
+// LoadBlame follows each line back through the changes that led to the named one.
+func LoadBlame(s *store.Store, name string) (Blame, error) {
+	l, err := OpenLineage(s)
 	if err != nil {
 		return Blame{}, err
 	}
-	proposals, err := s.Proposals(0)
+	c, err := l.Find(name)
 	if err != nil {
 		return Blame{}, err
 	}
-	proposed, err := proposedLines(s, proposals)
-	if err != nil {
+	b := blamer{Lineage: l, earlier: map[string]Origin{}, seen: map[string]bool{}}
+	if err := b.loadProposed(); err != nil {
 		return Blame{}, err
 	}
-	var parts []BlamedPart
-	var parent prompts.Version
-	for _, node := range chain {
-		parts, parent = inherit(parts, parent, node, proposed), node.Version
+	for _, m := range l.ancestry(c) {
+		v, err := s.Version(m.Version)
+		if err != nil {
+			return Blame{}, err
+		}
+		b.step(m, v.Version)
 	}
-	// A version names the run that wrote it, which may have been interrupted.
-	accepted := map[string]optimizer.Attempt{}
-	for _, a := range proposals {
-		accepted[a.Candidate] = a // the earliest stays
+	return Blame{Version: c.ID, Parts: b.parts}, nil
+}
+
+// ancestry lists the steps that led to a change, oldest first.
+func (l *Lineage) ancestry(c store.Change) []store.Move {
+	for i, m := range slices.Backward(l.moves) {
+		if m.Change == c.ID {
+			return slices.Clip(l.moves[:i+1])
+		}
 	}
-	requests, err := s.RequestsByVersion()
-	for _, part := range parts {
-		for i, l := range part.Lines {
-			part.Lines[i].Request = requests[l.Version].URL
-			if a, ok := accepted[l.Version]; ok && l.Eval != "" {
-				part.Lines[i].Run, part.Lines[i].At = a.Run, a.At
+	step := store.Move{Version: c.To, Change: c.ID, At: c.At}
+	if parent := l.parent(c); parent != "" {
+		return append(l.ancestry(l.byID[parent]), step)
+	}
+	return []store.Move{step}
+}
+
+func (l *Lineage) origin(c store.Change) Origin {
+	o := Origin{Version: c.ID, At: c.At, Eval: c.Target, Run: c.Run, Why: c.Why, Request: l.request(c).URL}
+	// A change names the run that wrote it, which may have been interrupted.
+	if i := slices.IndexFunc(c.Gatings, func(a optimizer.Attempt) bool { return a.Report.Verdict == gate.Accepted }); i >= 0 {
+		o.Run, o.At = c.Gatings[i].Run, c.Gatings[i].At
+	}
+	return o
+}
+
+// A blamer carries the blame of a prompt from step to step.
+type blamer struct {
+	*Lineage
+	text  prompts.Version
+	parts []BlamedPart
+	// proposed gives, by its text, the proposals that added a line, newest first.
+	proposed map[string][]store.Change
+	// earlier gives the origin that a line had when it was taken out, and seen the versions so far.
+	earlier map[string]Origin
+	seen    map[string]bool
+}
+
+func (b *blamer) loadProposed() error {
+	b.proposed = map[string][]store.Change{}
+	for _, c := range b.list(Proposals) {
+		from, to, err := b.Texts(c)
+		if err != nil {
+			return err
+		}
+		for _, l := range prompts.Lines(from.Text(), to.Text()) {
+			if l.Op == prompts.Added {
+				b.proposed[l.Text] = append(b.proposed[l.Text], c)
 			}
 		}
 	}
-	return Blame{Version: parent.ID, Parts: parts}, err
-}
-
-// ancestry lists a version's line of descent, oldest first.
-func ancestry(s *store.Store, id string) ([]optimizer.Node, error) {
-	var chain []optimizer.Node
-	for len(chain) == 0 || id != "" {
-		node, err := s.Version(id)
-		if err != nil {
-			return nil, err
-		}
-		chain, id = append(chain, node), node.Parent
-	}
-	slices.Reverse(chain)
-	return chain, nil
-}
-
-func originOf(n optimizer.Node) Origin {
-	return Origin{Version: n.ID, At: n.At, Eval: n.Target, Run: n.Run, Why: n.Why}
-}
-
-// proposedLines gives, by its text, the proposals that added a line, newest first.
-func proposedLines(s *store.Store, proposals []optimizer.Attempt) (map[string][]Origin, error) {
-	lines := map[string][]Origin{}
-	for _, a := range proposals {
-		base, err := s.Version(a.Base)
-		if err != nil {
-			return nil, err
-		}
-		node, err := s.Version(a.Candidate)
-		if err != nil {
-			return nil, err
-		}
-		for _, l := range prompts.Lines(base.Text(), node.Text()) {
-			if l.Op == prompts.Added && isPhrase(l.Text) {
-				lines[l.Text] = append(lines[l.Text], originOf(node))
-			}
-		}
-	}
-	return lines, nil
+	return nil
 }
 
 // isPhrase leaves out a rule, a fence or a single word, which is anyone's line.
 func isPhrase(line string) bool { return words.Count(line) > 1 || len(strings.Fields(line)) > 1 }
 
-// inherit blames a version, given the blame of its parent. A proposal that was
-// merged beside other changes arrives inside a version that no fix wrote, so
-// the lines of such a version are looked for among those proposed before it.
-func inherit(blamed []BlamedPart, parent prompts.Version, node optimizer.Node, proposed map[string][]Origin) []BlamedPart {
-	parts := make([]BlamedPart, len(node.Parts))
-	for i, part := range node.Parts {
-		was := slices.IndexFunc(parent.Parts, func(p prompts.Part) bool { return p.Name == part.Name })
-		if was < 0 && len(parent.Parts) == len(node.Parts) {
+// step blames the next text.
+func (b *blamer) step(m store.Move, next prompts.Version) {
+	parts := make([]BlamedPart, len(next.Parts))
+	own := b.origin(b.byID[m.Change])
+	for i, part := range next.Parts {
+		was := slices.IndexFunc(b.text.Parts, func(p prompts.Part) bool { return p.Name == part.Name })
+		if was < 0 && len(b.text.Parts) == len(next.Parts) {
 			was = i // renamed
 		}
 		var before string
 		if was >= 0 {
-			before = parent.Parts[was].Text
+			before = b.text.Parts[was].Text
 		}
 		parts[i] = BlamedPart{Name: part.Name, Lines: []BlamedLine{}}
 		for _, l := range prompts.Lines(before, part.Text) {
-			origin := originOf(node)
-			switch earlier := slices.IndexFunc(proposed[l.Text], func(o Origin) bool { return !o.At.After(node.At) }); {
-			case l.Op == prompts.Removed:
-				continue
-			case l.Op == prompts.Same:
-				origin = blamed[was].Lines[l.Old-1].Origin
-			case node.Target == "" && earlier >= 0:
-				origin = proposed[l.Text][earlier]
+			switch l.Op {
+			case prompts.Removed:
+				b.earlier[l.Text] = b.parts[was].Lines[l.Old-1].Origin
+			case prompts.Same:
+				parts[i].Lines = append(parts[i].Lines, BlamedLine{l.New, l.Text, b.parts[was].Lines[l.Old-1].Origin})
+			case prompts.Added:
+				parts[i].Lines = append(parts[i].Lines, BlamedLine{l.New, l.Text, b.added(m, l.Text, own)})
 			}
-			parts[i].Lines = append(parts[i].Lines, BlamedLine{l.New, l.Text, origin})
 		}
 	}
-	return parts
+	b.text, b.parts, b.seen[next.ID] = next, parts, true
+}
+
+// added gives the origin of a line that a step added. One that the rewriter did
+// not write may have put an old line back, or carried a proposal's line in.
+func (b *blamer) added(m store.Move, line string, own Origin) Origin {
+	by := b.byID[m.Change].By
+	if by == store.ByRewriter {
+		return own
+	}
+	if old, was := b.earlier[line]; was && (by == store.ByRevert || b.seen[m.Version]) {
+		return old
+	}
+	proposals := b.proposed[line]
+	i := slices.IndexFunc(proposals, func(c store.Change) bool { return slices.Contains(m.Brings, c.ID) })
+	if i < 0 && isPhrase(line) {
+		i = slices.IndexFunc(proposals, func(c store.Change) bool { return !c.At.After(m.At) })
+	}
+	if i < 0 {
+		return own
+	}
+	return b.origin(proposals[i])
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/store"
 )
 
 // AttemptOf sums up an attempt.
@@ -32,6 +33,21 @@ func gist(edits []prompts.Edit) string {
 		pieces = append(pieces, strings.Join(strings.Fields(added), " "))
 	}
 	return strings.Join(pieces, " … ")
+}
+
+// LoadCandidate reports on an attempt that gave a version.
+func LoadCandidate(s *store.Store, a optimizer.Attempt) (*Candidate, error) {
+	base, err := s.Version(a.Base)
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.Version(a.Candidate)
+	if err != nil {
+		return nil, err
+	}
+	c := candidateOf(a, base.Version, v.Version)
+	c.ID, err = s.ChangeOf(a)
+	return c, err
 }
 
 func candidateOf(a optimizer.Attempt, base, v prompts.Version) *Candidate {

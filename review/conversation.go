@@ -93,14 +93,14 @@ func LoadContrast(s *store.Store, c *Candidate) (Contrast, error) {
 	if notable := slices.Concat(c.With(gate.Fell), c.With(gate.Improved)); contrast.Eval == "" && len(notable) > 0 {
 		contrast.Eval = notable[0]
 	}
-	if c.ID == c.Diff.From {
+	if c.Diff.To == c.Diff.From {
 		return contrast, nil
 	}
 	before, err := samples(s, c.Run, c.Diff.From, contrast.Eval)
 	if err != nil {
 		return contrast, err
 	}
-	after, err := samples(s, c.Run, c.ID, contrast.Eval)
+	after, err := samples(s, c.Run, c.Diff.To, contrast.Eval)
 	contrast.Before, contrast.After = cmp.Or(before.Failing, before.Passing), cmp.Or(after.Passing, after.Failing)
 	if slices.Contains(c.With(gate.Fell), contrast.Eval) {
 		contrast.Before = cmp.Or(before.Passing, before.Failing)

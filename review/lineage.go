@@ -1,38 +1,24 @@
 package review
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/promptopt/promptopt/optimizer"
-	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
 
-// A State says where a version came from and what became of it.
-type State string
-
-// The states of a version.
-const (
-	// ByHand is a version that no fix wrote.
-	ByHand State = "by-hand"
-	// Applied is a proposal that has been in the user's files.
-	Applied State = "applied"
-	// AppliedUnproven has been in the user's files, though the gate did not accept it.
-	AppliedUnproven State = "applied-unproven"
-	Proposed        State = "proposed"
-	Undecided       State = "undecided"
-	Rejected        State = "rejected"
-)
-
-// A Version is one prompt in the lineage.
+// A Version is a change with the text that it ends in.
 type Version struct {
 	Node
-	// Diff is against the parent; the first version is all additions.
+	// Diff is against the text before it; the first version is all additions.
 	Diff Diff `json:"diff"`
-	// Candidate is the latest fix's evidence on it, if a fix wrote it.
+	// Candidate is the evidence that has the last word on it, if a fix wrote it.
 	Candidate *Candidate     `json:"candidate,omitempty"`
 	Parts     []prompts.Part `json:"parts"`
+	// SameText lists the other changes that end in this text.
+	SameText []string `json:"same_text,omitempty"`
 	// Next is for the command that shows the version to set.
 	Next []Step `json:"next,omitempty"`
 }
@@ -49,71 +35,105 @@ func Verdict(s *store.Store, version string) (*optimizer.Attempt, error) {
 	return &tried[max(slices.IndexFunc(tried, func(a optimizer.Attempt) bool { return !a.Refused }), 0)], err
 }
 
-// LoadVersion reports on a stored version.
-func LoadVersion(s *store.Store, id string) (Version, error) {
-	node, err := s.Version(id)
+// LoadVersion reports on the change that the start of an id, or Current, names.
+func LoadVersion(s *store.Store, name string) (Version, error) {
+	l, err := OpenLineage(s)
 	if err != nil {
 		return Version{}, err
 	}
-	moves, err := s.Moves(0)
+	c, err := l.Find(name)
 	if err != nil {
 		return Version{}, err
 	}
-	listed, err := nodeOf(s, node, moves)
-	if err != nil {
-		return Version{}, err
-	}
-	return versionOf(s, listed)
+	return l.version(c)
 }
 
-// LoadLineage is LoadNodes with each version's diff and evidence. Unless all is set, its scope is Kept.
+// LoadLineage is LoadNodes with each change's diff and evidence. Unless all is set, its scope is Kept.
 func LoadLineage(s *store.Store, limit int, all bool) ([]Version, error) {
 	scope := Kept
 	if all {
 		scope = Candidates
 	}
-	nodes, err := LoadNodes(s, scope, 0, limit)
-	versions := make([]Version, len(nodes))
-	for i := 0; i < len(nodes) && err == nil; i++ {
-		versions[i], err = versionOf(s, nodes[i])
+	l, err := OpenLineage(s)
+	if err != nil {
+		return nil, err
+	}
+	changes := page(l.list(scope), 0, limit)
+	versions := make([]Version, len(changes))
+	for i := 0; i < len(changes) && err == nil; i++ {
+		versions[i], err = l.version(changes[i])
 	}
 	return versions, err
 }
 
-func versionOf(s *store.Store, n Node) (v Version, err error) {
-	stored, err := s.Version(n.ID)
-	if err != nil {
+func (l *Lineage) version(c store.Change) (Version, error) {
+	v, err := l.withText(c, l.Node(c))
+	if err != nil || v.Evidence == nil {
 		return v, err
 	}
-	v = Version{Node: n, Parts: stored.Parts}
-	if v.Diff, err = diffFromParent(s, stored); err != nil || n.Target == "" {
-		return v, err
-	}
-	a, err := Verdict(s, n.ID)
-	if a != nil {
-		v.Candidate, err = LoadCandidate(s, *a)
+	a, err := l.whole(*v.Evidence)
+	if err == nil {
+		v.Candidate, err = LoadCandidate(l.store, a)
 	}
 	return v, err
 }
 
-func diffFromParent(s *store.Store, v optimizer.Node) (_ Diff, err error) {
-	var parent optimizer.Node
-	if v.Parent != "" {
-		parent, err = s.Version(v.Parent)
+func (l *Lineage) withText(c store.Change, n Node) (Version, error) {
+	from, to, err := l.Texts(c)
+	v := Version{Node: n, Parts: to.Parts, Diff: DiffOf(from, to)}
+	for _, other := range l.changes {
+		if other.To == c.To && other.ID != c.ID {
+			v.SameText = append(v.SameText, other.ID)
+		}
 	}
-	return DiffOf(parent.Version, v.Version), err
+	return v, err
 }
 
-func stateOf(verdict gate.Verdict, applied bool) State {
-	switch {
-	case applied && verdict == gate.Accepted:
-		return Applied
-	case applied:
-		return AppliedUnproven
-	case verdict == gate.Accepted:
-		return Proposed
-	case verdict == gate.Rejected:
-		return Rejected
+// Texts returns the two sides of a change. The first is zero if nothing is known to have come before.
+func (l *Lineage) Texts(c store.Change) (from, to prompts.Version, err error) {
+	var before optimizer.Node
+	if c.From != "" {
+		if before, err = l.store.Version(c.From); err != nil {
+			return from, to, err
+		}
 	}
-	return Undecided
+	after, err := l.store.Version(c.To)
+	return before.Version, after.Version, err
+}
+
+// whole gives a gating its evals' counts.
+func (l *Lineage) whole(gating optimizer.Attempt) (optimizer.Attempt, error) {
+	attempts, err := l.store.Attempts(gating.Run)
+	if err != nil {
+		return gating, err
+	}
+	if i := slices.IndexFunc(attempts, func(a optimizer.Attempt) bool { return a.N == gating.N }); i >= 0 {
+		return attempts[i], nil
+	}
+	return gating, fmt.Errorf("attempt %d of run %s is %w", gating.N, gating.Run, store.ErrNotFound)
+}
+
+// Fix is Find for a command that wants a fix's change. Where the name is also a
+// version's id and no fix made the first change to that, it gives the latest that one did.
+func (l *Lineage) Fix(name string) (store.Change, error) {
+	c, err := l.Find(name)
+	if err != nil || len(c.Gatings) > 0 {
+		return c, err
+	}
+	for _, other := range slices.Backward(l.changes) {
+		if other.To == c.ID && len(other.Gatings) > 0 {
+			return other, nil
+		}
+	}
+	return c, nil
+}
+
+// Attempt returns the gate's last word on a change as it stands, on its own base. It is nil if there is none.
+func (l *Lineage) Attempt(c store.Change) (*optimizer.Attempt, error) {
+	word := lastWord(c)
+	if word == nil {
+		return nil, nil
+	}
+	a, err := l.whole(*word)
+	return &a, err
 }

@@ -5,14 +5,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
-	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite"
 )
 
@@ -86,12 +84,5 @@ func TestLimit(t *testing.T) {
 		if got := Percent(c.Limit(e)); got != want {
 			t.Errorf("%s is held to %s, want %s", e.ID, got, want)
 		}
-	}
-}
-
-func TestARevertedToVersionStaysBelowItsChild(t *testing.T) {
-	move := func(id string, second int64) store.Move { return store.Move{Version: id, At: time.Unix(second, 0)} }
-	if got := byFirstSighting([]store.Move{move("a", 3), move("b", 2), move("a", 1)}); !slices.Equal(got, []string{"b", "a"}) {
-		t.Errorf("got %q", got)
 	}
 }

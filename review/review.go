@@ -104,7 +104,7 @@ type Reason struct {
 // An Attempt is one answer of the rewriter, and what became of it.
 type Attempt struct {
 	N int `json:"n"`
-	// ID is the candidate's. It is empty when the answer gave no version.
+	// ID is that of the candidate's change. It is empty when the answer gave no version.
 	ID string `json:"id,omitempty"`
 	// Gist is the new text of its edits, on one line.
 	Gist    string       `json:"gist,omitempty"`

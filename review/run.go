@@ -50,7 +50,11 @@ func LoadOutcome(s *store.Store, o optimizer.Outcome) (Run, error) {
 func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *optimizer.Attempt) (r Run, err error) {
 	r = runOf(stored)
 	for _, a := range attempts {
-		r.Attempts = append(r.Attempts, AttemptOf(a))
+		listed := AttemptOf(a)
+		if listed.ID, err = s.ChangeOf(a); err != nil {
+			return r, err
+		}
+		r.Attempts = append(r.Attempts, listed)
 	}
 	tallies, err := s.Tallies(r.ID)
 	if err != nil {
@@ -92,19 +96,6 @@ func runOf(s store.Run) Run {
 	}
 	r.Summary = r.summary()
 	return r
-}
-
-// LoadCandidate reports on an attempt that gave a version.
-func LoadCandidate(s *store.Store, a optimizer.Attempt) (*Candidate, error) {
-	base, err := s.Version(a.Base)
-	if err != nil {
-		return nil, err
-	}
-	v, err := s.Version(a.Candidate)
-	if err != nil {
-		return nil, err
-	}
-	return candidateOf(a, base.Version, v.Version), nil
 }
 
 // Unmeasured lists the evals of a run of the suite that have only errors.

@@ -82,6 +82,9 @@ func (t tx) putAttempt(a optimizer.Attempt) {
 	for index, prefix := range indexesOf(a, fix) {
 		t.put(index, prefix.join(k), nil)
 	}
+	if fix {
+		t.addGating(a)
+	}
 }
 
 // indexesOf gives the indexes that list an attempt, with its prefix in each.
@@ -117,17 +120,22 @@ func packAttempt(a optimizer.Attempt) []byte {
 func (u *unpacker) attemptRecord() attemptRecord { return fromJSON[attemptRecord](u.bytes()) }
 
 func unpackAttempt(u unpacker) optimizer.Attempt {
-	r := u.attemptRecord()
+	a := u.attemptRecord().attempt()
+	measures := u.int()
+	a.Report.Evals = slices.Grow(a.Report.Evals, measures)
+	for range measures {
+		a.Report.Evals = append(a.Report.Evals, gate.Measure{
+			ID: u.text(), Target: u.bool(), Critical: u.bool(), Old: u.counts(), New: u.counts(), Status: gate.Status(u.text()),
+		})
+	}
+	return a
+}
+
+// attempt has all but the measures.
+func (r attemptRecord) attempt() optimizer.Attempt {
 	report := gate.Report{Cause: gate.Cause(r.Cause), Culprit: r.Culprit, Settings: gate.Settings(r.Settings)}
 	if err := report.Verdict.UnmarshalText([]byte(r.Verdict)); err != nil {
 		panic(damage(err.Error()))
-	}
-	measures := u.int()
-	report.Evals = slices.Grow(report.Evals, measures)
-	for range measures {
-		report.Evals = append(report.Evals, gate.Measure{
-			ID: u.text(), Target: u.bool(), Critical: u.bool(), Old: u.counts(), New: u.counts(), Status: gate.Status(u.text()),
-		})
 	}
 	return optimizer.Attempt{
 		Run: r.Run, N: r.N, Target: r.Target, Base: r.Base, Candidate: r.Candidate, Diagnosis: r.Diagnosis,

@@ -163,8 +163,10 @@ func BenchmarkReadAYearOf1000Evals(b *testing.B) {
 		{"log", func() {
 			s := must(Open(s.dir))
 			must(s.Runs(20))
-			for _, v := range must(s.Versions(20)) {
-				must(s.Tried(v.ID))
+			changes := must(s.Lineage()).Changes
+			for _, c := range changes[len(changes)-20:] {
+				must(s.Version(c.ID))
+				must(s.Tried(c.ID))
 			}
 		}},
 		{"suite-30-days", func() { must(s.Trends(day(335))) }},

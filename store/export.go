@@ -53,7 +53,7 @@ func (s *Store) export(enc *json.Encoder, parts ...part) error {
 
 func exportRoot(t tx) ([]line, []part) {
 	return []line{{"store", map[string]int{"format": format}}}, slices.Concat(
-		collect(t.ascend(arrivals, nil), 0, func(_, id []byte) part { return exportVersion(string(id)) }),
+		collect(t.ascend(arrivals, nil), 0, func(_, id []byte) part { return exportChange(string(id)) }),
 		[]part{moves.export("move"), ledgers.export("ledger"), requests.export("request"), nights.export("night")},
 		collect(t.ascend(bucket(runs), nil), 0, func(k, _ []byte) part { return exportRun(slices.Clone(k)) }),
 	)
@@ -65,16 +65,21 @@ func (b table[R]) export(name string) part {
 	}
 }
 
-func exportVersion(id string) part {
+// exportChange puts a version's line before that of the first change to it.
+func exportChange(id string) part {
 	return func(t tx) ([]line, []part) {
+		c := t.change(id)
+		if c.ID != c.To {
+			return []line{{"change", c}}, nil
+		}
 		v := struct {
 			optimizer.Node
 			Diff string `json:"diff,omitempty"`
-		}{Node: t.knownVersion(id)}
-		if parent, ok := t.version(v.Parent); ok {
-			v.Diff = prompts.Diff(parent.Version, v.Version)
+		}{Node: t.node(c)}
+		if c.From != "" {
+			v.Diff = prompts.Diff(t.text(c.From), v.Version)
 		}
-		return []line{{"version", v}}, nil
+		return []line{{"version", v}, {"change", c}}, nil
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-const format = 1
+const format = 2
 
 // headroom caps the file, during a write, at this many times its size and that
 // of the new records. No sound write comes near that; without it, bbolt would
@@ -66,6 +66,16 @@ func (s *Store) writeError(err error) error {
 
 // read is view for a caller that holds the lock.
 func (s *Store) read(read func(tx)) error {
+	if err := s.readAsIs(read); !errors.Is(err, errOlder) {
+		return err
+	}
+	if err := s.migrate(); err != nil {
+		return err
+	}
+	return s.readAsIs(read)
+}
+
+func (s *Store) readAsIs(read func(tx)) error {
 	info, err := os.Stat(s.path())
 	if err != nil {
 		return fmt.Errorf("cannot open the store: %w", err)
@@ -127,29 +137,36 @@ func (s *Store) checkFormat(t tx) error {
 		return fmt.Errorf("%s is %w (format %d; this one reads up to %d) and was left as it is; upgrade promptopt",
 			s.path(), ErrNewer, n, format)
 	}
-	for _, b := range coreBuckets() {
+	for _, b := range coreBuckets(n) {
 		if t.bucket(b) == nil {
 			return s.damaged(fmt.Sprintf("its %s are missing", b))
 		}
 	}
-	return t.bolt.ForEach(func(name []byte, b *bolt.Bucket) error {
+	err = t.bolt.ForEach(func(name []byte, b *bolt.Bucket) error {
 		if b == nil {
 			return s.damaged(fmt.Sprintf("its %.20q cannot be opened", name))
 		}
 		return nil
 	})
+	if err == nil && n < format {
+		return errOlder
+	}
+	return err
 }
 
 func initialize(db *bolt.DB) error {
-	return db.Update(func(btx *bolt.Tx) error {
-		for _, b := range coreBuckets() {
-			if _, err := btx.CreateBucket([]byte(b)); err != nil {
-				return err
-			}
+	return db.Update(func(btx *bolt.Tx) error { return tx{btx}.markFormat() })
+}
+
+// markFormat gives a file this release's format number, and any bucket that it lacks.
+func (t tx) markFormat() error {
+	for _, b := range coreBuckets(format) {
+		if _, err := t.bolt.CreateBucketIfNotExists([]byte(b)); err != nil {
+			return err
 		}
-		tx{btx}.put(meta, []byte("format"), []byte(strconv.Itoa(format)))
-		return nil
-	})
+	}
+	t.put(meta, []byte("format"), []byte(strconv.Itoa(format)))
+	return nil
 }
 
 func (s *Store) open(path string, readOnly bool) (*bolt.DB, error) {
@@ -204,4 +221,15 @@ func (s *Store) replace(fill func(*bolt.DB) error) error {
 		return s.writeError(err)
 	}
 	return s.writeError(syncDir(s.dir))
+}
+
+// copyVerified fills next from db, and closes db, since Windows cannot replace
+// an open file. A damaged file is evidence, and its copy must not take its place.
+func copyVerified(next, db *bolt.DB) error {
+	const step = 8 << 20
+	defer db.Close()
+	if err := db.View(func(btx *bolt.Tx) error { tx{btx}.verify(); return nil }); err != nil {
+		return err
+	}
+	return bolt.Compact(next, db, step)
 }

@@ -47,7 +47,7 @@ func TestARecordThatCannotBeDecodedIsDamage(t *testing.T) {
 		"compression":  func(tx) { inflate([]byte{0xff}) },
 		"a number":     func(tx) { new(unpacker).int() },
 		"a lost run":   func(t tx) { t.run(key{}.number(404)) },
-		"a lost text":  func(t tx) { t.knownVersion("404") },
+		"a lost text":  func(t tx) { t.text("404") },
 		"a lost check": func(tx) { verified(meta, nil, nil) },
 	} {
 		if err := s.view(read); !errors.Is(err, ErrDamaged) {
@@ -61,6 +61,7 @@ func TestAFaultOnTheMemoryMapIsDamage(t *testing.T) {
 		t.Skip("systems differ on what becomes of a mapped file that is cut short")
 	}
 	s := storeOf(t, golden(format))
+	ok(t, s.Write(bulky(9, 1))) // bbolt may copy a bucket that has no page of its own
 	err := s.view(func(t tx) {
 		c := t.bucket(trials).Cursor()
 		k, v := c.First()

@@ -123,7 +123,7 @@ func bulky(n, count int) optimizer.Entry {
 	return e
 }
 
-// fullFix sets every field that format 1 stores.
+// fullFix sets every field that both formats store.
 func fullFix() optimizer.Entry {
 	base := prompts.New(prompts.Part{Name: "system.md", Text: "Be <brief> & kind.\n"}, prompts.Part{Name: "règles.md", Text: "日本語\n"})
 	good := prompts.New(prompts.Part{Name: "system.md", Text: "Be <brief> & kind.\nRun the tests.\n"}, base.Parts[1])

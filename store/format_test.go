@@ -15,6 +15,9 @@ import (
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/prompts"
 )
 
 var writeGolden = flag.Bool("golden", false, "write the golden store of the current format, if there is none")
@@ -43,6 +46,10 @@ func makeGolden(t *testing.T) {
 	ok(t, s.Write(night(0, version("Edited by hand.\n"), "asks", "ppx")))
 	must(s.Prune(day(1)))
 	ok(t, s.Write(night(3, version("Edited by hand.\n"), "asks", "pp")))
+	fix, byHand := fullFix().Versions[2], version("Edited by hand.\n")
+	ok(t, s.Observe(prompts.New(append(fix.Parts, byHand.Parts...)...), day(3)))
+	ok(t, s.Wrote(must(s.AddRevert(must(s.Head()), byHand, fix.ID, day(3))), day(3)))
+	ok(t, s.Write(optimizer.Entry{Versions: []optimizer.Node{{Version: version("On the base branch.\n"), Elsewhere: true, At: day(3)}}}))
 	ok(t, s.PutRequest(goldenRequest()))
 	ok(t, s.PutNight(&Night{Started: day(3), Runs: []string{"r0000003"}, Summary: json.RawMessage(`{"n":1}`)}))
 	ok(t, s.PutWatch(Watch{"0 3 * * *", day(3)}))
@@ -60,16 +67,27 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	if _, err := os.Stat(goldenPath(format, "db.gz")); err != nil && *writeGolden {
 		makeGolden(t)
 	}
-	lines := func(export string) []any {
-		return each(slices.Collect(strings.Lines(export))[1:], func(l string) (v any) {
-			ok(t, json.Unmarshal([]byte(l), &v))
-			return v
+	type record struct {
+		Type string
+		Data map[string]any
+	}
+	lines := func(export string) []record {
+		return each(slices.Collect(strings.Lines(export))[1:], func(l string) (r record) {
+			ok(t, json.Unmarshal([]byte(l), &r))
+			return r
 		})
 	}
 	for n := 1; n <= format; n++ {
 		s := storeOf(t, golden(n))
 		ok(t, s.Verify())
-		equal(t, "export", lines(must(exported(s))), lines(string(must(os.ReadFile(goldenPath(n, "jsonl"))))))
+		got := lines(must(exported(s)))
+		if n == 1 { // it had no changes, and all else must be as it was
+			got = slices.DeleteFunc(got, func(r record) bool { return r.Type == "change" })
+			for _, r := range got {
+				delete(r.Data, "change")
+			}
+		}
+		equal(t, "export", got, lines(string(must(os.ReadFile(goldenPath(n, "jsonl"))))))
 		checkFullFix(t, s)
 		equal(t, "requests", must(s.Requests()), []Request{goldenRequest()})
 		equal(t, "night", must(s.Nights(0))[0].Runs, []string{"r0000003"})
@@ -93,15 +111,16 @@ func TestUnusableFilesAreRefusedAndLeftAlone(t *testing.T) {
 		content []byte
 		want    error
 	}{
-		"empty":          {[]byte{}, ErrDamaged},
-		"text":           {bytes.Repeat([]byte("not a store\n"), 5000), ErrDamaged},
-		"a few bytes":    {whole[:100], ErrDamaged},
-		"one page":       {whole[:4096], ErrDamaged},
-		"cut short":      {whole[:3*4096], ErrDamaged},
-		"zeroed pages":   {slices.Concat(whole[:2*4096], make([]byte, len(whole)-2*4096)), ErrDamaged},
-		"another's file": {edited(t, func(t tx) { check(t.bolt.DeleteBucket([]byte(meta))) }), ErrDamaged},
-		"a lost bucket":  {edited(t, func(t tx) { check(t.bolt.DeleteBucket([]byte(ledgers))) }), ErrDamaged},
-		"newer":          {edited(t, func(t tx) { t.put(meta, []byte("format"), []byte("99")) }), ErrNewer},
+		"empty":                {[]byte{}, ErrDamaged},
+		"text":                 {bytes.Repeat([]byte("not a store\n"), 5000), ErrDamaged},
+		"a few bytes":          {whole[:100], ErrDamaged},
+		"one page":             {whole[:4096], ErrDamaged},
+		"cut short":            {whole[:3*4096], ErrDamaged},
+		"zeroed pages":         {slices.Concat(whole[:2*4096], make([]byte, len(whole)-2*4096)), ErrDamaged},
+		"another's file":       {edited(t, func(t tx) { check(t.bolt.DeleteBucket([]byte(meta))) }), ErrDamaged},
+		"a lost bucket":        {edited(t, func(t tx) { check(t.bolt.DeleteBucket([]byte(ledgers))) }), ErrDamaged},
+		"a damaged old format": {bytes.ReplaceAll(golden(1), []byte(`"target_stakes":2`), []byte(`"target_stakes":0`)), ErrDamaged},
+		"newer":                {edited(t, func(t tx) { t.put(meta, []byte("format"), []byte("99")) }), ErrNewer},
 	} {
 		s := storeOf(t, c.content)
 		_, openErr := Open(s.dir)

@@ -47,10 +47,11 @@ func (t tx) putEntry(e optimizer.Entry) {
 		t.putRun(e.Run)
 	}
 	for i, n := range e.Versions {
-		if e.Run.Kind == optimizer.KindCheck && i == 0 && len(e.Versions) > 1 && t.head() != "" {
-			// The old side of a check comes from git and not from the user's
-			// files, so it is neither the head nor a child of it.
-			t.addVersion(n)
+		if e.Run.Kind == optimizer.KindCheck && i == 0 && len(e.Versions) > 1 && t.lastMove(false).Version != "" {
+			// The old side of a check comes from git: see [Store.Committed].
+			if n.ID != e.Versions[1].ID {
+				t.mention(n)
+			}
 		} else {
 			t.putNode(n)
 		}
@@ -89,8 +90,8 @@ func (s *Store) Recall(base, target string, evals []suite.Eval) (optimizer.Memor
 		slices.Reverse(m.Attempts)
 		t.recall(base, evals, m.History)
 		m.Lately = t.recallLately(base, evals, time.Now().Add(-optimizer.EvidenceLifetime))
-		if v, ok := t.version(base); ok && v.Parent != "" {
-			t.recall(v.Parent, evals, m.History)
+		if first, _ := changes.get(t, key(base)); first.From != "" {
+			t.recall(first.From, evals, m.History)
 		}
 		return m
 	})

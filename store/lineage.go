@@ -1,46 +1,85 @@
 package store
 
 import (
-	"fmt"
+	"cmp"
+	"slices"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/prompts"
 )
 
-// A Move is a change of the head: the version that was last read from or
-// written to the user's files.
+// A Move is a change's arrival in the user's files, where it becomes the head.
+// It is stored as it stands here, so fields may be added but never renamed.
 type Move struct {
-	Version string    `json:"version"`
+	Version string `json:"version"`
+	Change  string `json:"change"`
+	// Elsewhere marks an arrival on the base branch instead, which leaves the head alone.
+	Elsewhere bool `json:"elsewhere,omitempty"`
+	// Brings, Undoes and Rewords name the other fixes whose edits the step put
+	// in, took out, and changed in part.
+	Brings  []string  `json:"brings,omitempty"`
+	Undoes  []string  `json:"undoes,omitempty"`
+	Rewords []string  `json:"rewords,omitempty"`
 	At      time.Time `json:"at"`
 }
 
-const moves table[moveRecord] = "moves"
+const moves table[Move] = "moves"
 
-type moveRecord struct {
-	Version string    `json:"version"`
-	At      time.Time `json:"at"`
+// A Lineage is all the changes, and the moves of the head, each in the order that they were stored.
+type Lineage struct {
+	Changes []Change
+	Moves   []Move
 }
 
-type versionRecord struct {
-	Parts  []partRecord `json:"parts"`
-	Parent string       `json:"parent,omitempty"`
-	Why    string       `json:"why,omitempty"`
-	Target string       `json:"target,omitempty"`
-	Run    string       `json:"run,omitempty"`
-	At     time.Time    `json:"at"`
+// Lineage reads the whole of it, without the texts.
+func (s *Store) Lineage() (Lineage, error) {
+	return query(s, func(t tx) Lineage { return t.lineage(s.readsElsewhere(t)) })
 }
 
-// A partRecord holds bytes because JSON would replace invalid UTF-8 in a
-// string, and the version would then fail its hash.
-type partRecord struct {
-	Name []byte `json:"name"`
-	Text []byte `json:"text"`
+// OnBase returns the store for a reader who takes the base branch for the head,
+// once a run has been made there. Nobody may ever pull the work tree beside a daemon.
+func (s *Store) OnBase() *Store {
+	return &Store{dir: s.dir, live: map[string]*flock.Flock{}, onBase: true}
 }
 
-// Observe makes v the head, as the version that the user's files hold. One that
-// is new to the store joins the lineage as a child of the last head. Nothing is
-// written when v is the head already.
+func (s *Store) readsElsewhere(t tx) bool { return s.onBase && t.lastMove(true).Version != "" }
+
+func (t tx) lineage(elsewhere bool) Lineage {
+	return Lineage{
+		Changes: collect(t.ascend(arrivals, nil), 0, func(_, id []byte) Change { return t.withGatings(t.change(string(id))) }),
+		Moves:   t.movesOf(elsewhere),
+	}
+}
+
+func (t tx) movesOf(elsewhere bool) (list []Move) {
+	for _, m := range moves.all(t) {
+		if m.Elsewhere == elsewhere {
+			list = append(list, m)
+		}
+	}
+	return list
+}
+
+// Arrivals gives, for each change whose edit is in the user's files, the move that last put it there.
+func (l Lineage) Arrivals() map[string]Move {
+	in := map[string]Move{}
+	for _, m := range l.Moves {
+		for _, id := range m.Undoes {
+			delete(in, id)
+		}
+		for _, id := range append([]string{m.Change}, m.Brings...) {
+			in[id] = m
+		}
+	}
+	return in
+}
+
+// Observe makes v the head, as the version that the user's files hold. Stored
+// changes that lead there from the last head arrive with it, and otherwise the
+// step is a new change by hand. Nothing is written when v is the head already.
 func (s *Store) Observe(v prompts.Version, at time.Time) error {
 	if head, err := s.Head(); err != nil || head != "" && head == v.ID {
 		return err
@@ -48,86 +87,97 @@ func (s *Store) Observe(v prompts.Version, at time.Time) error {
 	return s.update(func(t tx) { t.putNode(optimizer.Node{Version: v, At: at}) })
 }
 
-// Head returns the id of the head, or "" when there is none.
-func (s *Store) Head() (string, error) { return query(s, tx.head) }
+// Wrote is Observe for a change that promptopt has written to the files itself.
+func (s *Store) Wrote(id string, at time.Time) error {
+	return s.update(func(t tx) {
+		if c := t.findChange(id); c.From == t.lastMove(false).Version {
+			t.history(false).move(c, at)
+		} else {
+			t.putNode(optimizer.Node{Version: t.text(c.To), At: at})
+		}
+	})
+}
+
+// Committed places a version that the store has not seen, but git has: it
+// follows the head of the time. next is the id of the version in the files now.
+func (s *Store) Committed(v prompts.Version, at time.Time, next string) error {
+	return s.update(func(t tx) {
+		head := t.lastMove(false)
+		if head.Version == "" || t.get(versions, []byte(v.ID)) != nil {
+			return
+		}
+		if !head.At.After(at) && head.Version != next {
+			t.putNode(optimizer.Node{Version: v, At: at})
+			return
+		}
+		c := changeRecord{To: v.ID, By: ByHand, At: at}
+		for _, m := range t.movesOf(false) {
+			if !m.At.After(at) && m.Version != next {
+				c.From = m.Version
+			}
+		}
+		t.addText(v)
+		t.addChange(c)
+	})
+}
+
+// Head returns the id of the version that was last seen in the user's files, or "".
+func (s *Store) Head() (string, error) {
+	return query(s, func(t tx) string { return t.lastMove(s.readsElsewhere(t)).Version })
+}
 
 // Moves lists the moves of the head, newest first.
 func (s *Store) Moves(limit int) ([]Move, error) {
-	return query(s, func(t tx) []Move {
-		return collect(moves.newest(t), limit, func(_ []byte, m moveRecord) Move { return Move(m) })
+	return query(s, func(t tx) (list []Move) {
+		list = t.movesOf(s.readsElsewhere(t))
+		slices.Reverse(list)
+		return list[:min(cmp.Or(limit, len(list)), len(list))]
 	})
 }
 
-// Version returns one version.
-func (s *Store) Version(id string) (optimizer.Node, error) {
-	return query(s, func(t tx) optimizer.Node { return t.knownVersion(t.versionID(id)) })
-}
-
-// Versions lists the versions, rejected candidates too, newest first.
-func (s *Store) Versions(limit int) ([]optimizer.Node, error) {
-	return query(s, func(t tx) []optimizer.Node {
-		return collect(t.descend(arrivals, nil), limit, func(_, id []byte) optimizer.Node { return t.knownVersion(string(id)) })
-	})
-}
-
-func (t tx) versionID(prefix string) string { return t.resolve(versions, "version", prefix) }
-
-func (t tx) head() string {
+// lastMove is the latest in the user's files, or else on the base branch. It is zero if there is none.
+func (t tx) lastMove(elsewhere bool) Move {
 	for _, m := range moves.newest(t) {
-		return m.Version
+		if m.Elsewhere == elsewhere {
+			return m
+		}
 	}
-	return ""
+	return Move{}
 }
 
-// putNode stores a candidate or, when n has no parent, a version from the user's files.
+func (t tx) wasHead(change string) bool {
+	for _, m := range moves.newest(t) {
+		if m.Change == change && !m.Elsewhere {
+			return true
+		}
+	}
+	return false
+}
+
+// putNode stores a candidate or, when n has no parent, a version that was read from files.
 func (t tx) putNode(n optimizer.Node) {
-	if n.Parent != "" {
-		t.addVersion(n)
-		return
-	}
-	head := t.head()
-	n.Parent = head
-	t.addVersion(n)
-	if head != n.ID {
-		moves.add(t, moveRecord{n.ID, n.At})
+	t.addText(n.Version)
+	head := t.lastMove(false).Version
+	switch {
+	case n.Parent != "" && n.Run != "":
+		t.addCandidate(n)
+	case n.Parent != "":
+		t.mention(n)
+	case n.Elsewhere && head != "":
+		h := t.history(true)
+		if len(h.Moves) == 0 {
+			h.branchOff(n.ID)
+		}
+		h.arrive(n.ID, n.At)
+	case head != n.ID:
+		t.history(false).arrive(n.ID, n.At)
 	}
 }
 
-// addVersion stores n unless its version is known.
-func (t tx) addVersion(n optimizer.Node) {
-	if prompts.New(n.Parts...).ID != n.ID {
-		check(fmt.Errorf("cannot store version %q: that is not the hash of its text", n.ID))
+// mention stores a version that a run only refers to, unless it is known.
+func (t tx) mention(n optimizer.Node) {
+	t.addText(n.Version)
+	if len(slices.Collect(t.reaching(n.ID))) == 0 {
+		t.addChange(changeRecord{From: n.Parent, To: n.ID, By: ByHand, Why: n.Why, At: n.At})
 	}
-	if t.get(versions, []byte(n.ID)) != nil {
-		return
-	}
-	t.put(versions, []byte(n.ID), deflate(toJSON(versionRecord{
-		Parts:  each(n.Parts, func(p prompts.Part) partRecord { return partRecord{[]byte(p.Name), []byte(p.Text)} }),
-		Parent: n.Parent, Why: n.Why, Target: n.Target, Run: n.Run, At: n.At,
-	})))
-	t.put(arrivals, t.next(arrivals), []byte(n.ID))
-}
-
-func (t tx) version(id string) (optimizer.Node, bool) {
-	content := t.get(versions, []byte(id))
-	if content == nil {
-		return optimizer.Node{}, false
-	}
-	r := fromJSON[versionRecord](inflate(content))
-	v := prompts.New(each(r.Parts, func(p partRecord) prompts.Part {
-		return prompts.Part{Name: string(p.Name), Text: string(p.Text)}
-	})...)
-	if v.ID != id {
-		panic(damage(fmt.Sprintf("the text of version %s does not match its hash", id)))
-	}
-	return optimizer.Node{Version: v, Parent: r.Parent, Why: r.Why, Target: r.Target, Run: r.Run, At: r.At}, true
-}
-
-// knownVersion returns a version that an index names.
-func (t tx) knownVersion(id string) optimizer.Node {
-	n, ok := t.version(id)
-	if !ok {
-		panic(damage(fmt.Sprintf("version %s is missing", id)))
-	}
-	return n
 }

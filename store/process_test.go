@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
@@ -22,6 +25,9 @@ func TestMain(m *testing.M) {
 	job := os.Getenv("STORE_TEST_JOB")
 	if job == "" {
 		os.Exit(m.Run())
+	}
+	if job == "migrate" { // which opening does
+		fmt.Println("ready")
 	}
 	s, n := must(Open(os.Args[1])), must(strconv.Atoi(os.Args[2]))
 	fmt.Println("ready")
@@ -95,10 +101,10 @@ func TestEightProcessesLoseNoWrite(t *testing.T) {
 	const writes = 8 * sharedWrites
 	equal(t, "counts", must(s.Tallies("r0"))[0].Counts, gate.Counts{Pass: writes, Fail: writes})
 	must(s.Trial(trialID("r0000000", 2*writes)))
-	lineage := must(s.Versions(0))
+	lineage := must(s.Lineage()).Changes
 	equal(t, "versions", len(lineage), writes)
 	for i, n := range lineage[1:] {
-		equal(t, "parent", lineage[i].Parent, n.ID)
+		equal(t, "parent", n.From, lineage[i].To)
 	}
 }
 
@@ -114,7 +120,7 @@ func TestAKillLosesNothingThatWasWritten(t *testing.T) {
 			if stored = len(must(s.Runs(0))); stored < confirmed {
 				t.Fatalf("%d writes returned, but %d are stored", confirmed, stored)
 			}
-			equal(t, "versions", len(must(s.Versions(0))), stored)
+			equal(t, "versions", len(must(s.Lineage()).Changes), stored)
 		}
 		for n := range stored {
 			equal(t, "attempts", must(s.Attempts(numbered(n).Run.ID)), numbered(n).Attempts)
@@ -151,6 +157,55 @@ func TestAKillDuringCompactionLosesNothing(t *testing.T) {
 	}
 	if struck == 0 {
 		t.Error("no kill struck the compaction")
+	}
+}
+
+// formatOf reads a file's format without migrating it.
+func formatOf(t *testing.T, s *Store) (n string) {
+	db := must(s.open(s.path(), true))
+	defer db.Close()
+	ok(t, db.View(func(btx *bolt.Tx) error {
+		tx{btx}.verify()
+		n = string(tx{btx}.get(meta, []byte("format")))
+		return nil
+	}))
+	return n
+}
+
+func TestAKillDuringMigrationLeavesOneFormatWhole(t *testing.T) {
+	// Transcripts are stored alike in both formats, and make the copy slow enough to strike.
+	s := storeOf(t, golden(1))
+	db, padding := must(s.open(s.path(), false)), bulky(5, 300)
+	padding.Versions = nil
+	ok(t, db.Update(func(btx *bolt.Tx) error { tx{btx}.putEntry(padding); return nil }))
+	ok(t, db.Close())
+	content := must(os.ReadFile(s.path()))
+	want := must(exported(s))
+
+	struck := 0
+	for try := 0; try < 40 && struck < 4; try++ {
+		s := storeOf(t, content)
+		c := start(t, "migrate", s, 0)
+		for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); {
+			if info, err := os.Stat(s.nextPath()); err == nil && info.Size() >= int64(struck*len(content)/5) {
+				break
+			}
+		}
+		c.kill()
+		if formatOf(t, s) == "1" {
+			equal(t, "the old file is untouched", bytes.Equal(must(os.ReadFile(s.path())), content), true)
+		}
+		if _, err := os.Stat(s.nextPath()); err == nil {
+			struck++
+		}
+		equal(t, "the same records", must(exported(s)) == want, true)
+		equal(t, "format", formatOf(t, s), "2")
+		if _, err := os.Stat(s.nextPath()); err == nil {
+			t.Error("the unfinished copy was left behind")
+		}
+	}
+	if struck == 0 {
+		t.Error("no kill struck the migration")
 	}
 }
 

@@ -127,7 +127,7 @@ func (t tx) dropTrials(e expiry) (dropped int) {
 // compact rewrites the file if that would halve it and free a few megabytes.
 // bbolt reuses freed pages but never gives them back.
 func (s *Store) compact() (freed int64, err error) {
-	const worthwhile, step = 4 << 20, 8 << 20
+	const worthwhile = 4 << 20
 	before, err := os.Stat(s.path())
 	if err != nil {
 		return 0, err
@@ -140,14 +140,7 @@ func (s *Store) compact() (freed int64, err error) {
 	if free := int64(db.Stats().FreePageN) * int64(db.Info().PageSize); free < worthwhile || free < before.Size()/2 {
 		return 0, nil
 	}
-	err = s.replace(func(next *bolt.DB) error {
-		defer db.Close() // Windows cannot replace an open file
-		// A damaged file is evidence, and its copy must not take its place.
-		if err := db.View(func(btx *bolt.Tx) error { tx{btx}.verify(); return nil }); err != nil {
-			return err
-		}
-		return bolt.Compact(next, db, step)
-	})
+	err = s.replace(func(next *bolt.DB) error { return copyVerified(next, db) })
 	if err != nil {
 		return 0, err
 	}

@@ -119,18 +119,3 @@ func (s *Store) Requests() ([]Request, error) {
 	slices.SortStableFunc(all, func(a, b Request) int { return b.Created.Compare(a.Created) })
 	return all, err
 }
-
-// RequestsByVersion gives, by a version's whole id, the request that carried
-// it: the newest that was merged, or else the newest.
-func (s *Store) RequestsByVersion() (map[string]Request, error) {
-	all, err := s.Requests()
-	by := map[string]Request{}
-	for _, r := range slices.Backward(all) {
-		for _, f := range r.Fixes {
-			if r.State == RequestMerged || by[f.Version].State != RequestMerged {
-				by[f.Version] = r
-			}
-		}
-	}
-	return by, err
-}

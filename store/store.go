@@ -1,7 +1,7 @@
 // Package store keeps the lineage, runs, attempts and trials of a project in
 // one bbolt file, which several processes may use at once.
 //
-// # Format 1
+// # Format 2
 //
 // What one release stores, every later one must open. So the records are types
 // of this package, and a change to one is either an addition that older
@@ -14,8 +14,9 @@
 //	bucket      key                              content
 //	meta        "format"                         the format, in decimal
 //	versions    id, bare                         versionRecord, deflated JSON
-//	arrivals    number                           version id
-//	moves       number                           moveRecord, JSON; the last is the head
+//	changes     id, bare                         changeRecord, JSON
+//	arrivals    number                           change id
+//	moves       number                           Move, JSON
 //	runs        RUN                              runRecord, JSON
 //	run-ids     id, bare                         RUN
 //	attempts    RUN n                            attemptRecord, JSON, then packed measures
@@ -30,6 +31,11 @@
 // The bulky buckets lead with RUN, so a write touches only the last pages of
 // each, however many evals there are. Counts are read from tallies, never from
 // trials, and so outlive them.
+//
+// Every record can grow. JSON takes an optional field. A packed record takes
+// one at its end, which older readers never reach, and which a newer one reads
+// only if bytes are left. A target in a key is any name: by-target may list an
+// attempt under several, and a ledger's may stand for a set of them.
 //
 // A further kind of small record is a [table] in a file of its own, with a line
 // in Export. Its bucket is made on first use and needs no new format.
@@ -63,6 +69,8 @@ var (
 // means none, and wherever it takes a version or a run, a unique prefix will do.
 type Store struct {
 	dir string
+	// onBase is set by OnBase.
+	onBase bool
 
 	mu sync.Mutex
 	// live holds a lock for each run that was written here and has not ended.

@@ -16,14 +16,13 @@ import (
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
-	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 )
 
 func TestReadingCreatesNothing(t *testing.T) {
 	s := newStore(t)
 	equal(t, "head", must(s.Head()), "")
-	equal(t, "records", len(must(s.Runs(0)))+len(must(s.Versions(0)))+len(must(s.Proposals(0)))+len(must(s.Trends(day(0)))), 0)
+	equal(t, "records", len(must(s.Runs(0)))+len(must(s.Lineage()).Changes)+len(must(s.Proposals(0)))+len(must(s.Trends(day(0)))), 0)
 	equal(t, "ledger", must(s.Recall("base", "target", []suite.Eval{{ID: "a"}})).Ledger, optimizer.Ledger{})
 	equal(t, "pruned", must(s.Prune(day(0))), Pruned{})
 	equal(t, "lines exported", strings.Count(must(exported(s)), "\n"), 1)
@@ -109,33 +108,6 @@ func TestAnAcceptedCheckIsNoProposal(t *testing.T) {
 	e.Run.Kind = optimizer.KindCheck
 	ok(t, s.Write(e))
 	equal(t, "proposals", must(s.Proposals(0)), nil)
-}
-
-func TestLineage(t *testing.T) {
-	a, b, c, old := version("a"), version("b \xff not UTF-8"), version("c"), version("old")
-	parents := func(s *Store) []string {
-		return each(must(s.Versions(0)), func(n optimizer.Node) string { return n.Parent })
-	}
-	check := func(n int, sides ...prompts.Version) optimizer.Entry {
-		nodes := each(sides, func(v prompts.Version) optimizer.Node { return optimizer.Node{Version: v, At: day(n)} })
-		return optimizer.Entry{Run: ended(n, optimizer.KindCheck, sides[0]), Versions: nodes}
-	}
-
-	s := newStore(t)
-	for i, v := range []prompts.Version{a, b, b, a} {
-		ok(t, s.Observe(v, day(i)))
-	}
-	ok(t, s.Write(check(4, old, c)))
-	ok(t, s.Write(check(5, b, c)))
-	equal(t, "parents of c, old, b, a", parents(s), []string{a.ID, "", a.ID, ""})
-	equal(t, "moves", must(s.Moves(0)), []Move{{c.ID, day(4)}, {a.ID, day(3)}, {b.ID, day(1)}, {a.ID, day(0)}})
-	equal(t, "text", must(s.Version(b.ID)).Version, b)
-	equal(t, "limit", len(must(s.Versions(2))), 2)
-
-	s = newStore(t)
-	ok(t, s.Write(check(0, old, c)))
-	equal(t, "a first check", parents(s), []string{old.ID, ""})
-	equal(t, "head", must(s.Head()), c.ID)
 }
 
 func TestPrefixes(t *testing.T) {

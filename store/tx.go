@@ -28,12 +28,16 @@ const (
 	trials    bucket = "trials"
 )
 
-// coreBuckets are those that every store has.
-func coreBuckets() []bucket {
-	return []bucket{
+// coreBuckets are those that every store of a format has.
+func coreBuckets(format int) []bucket {
+	core := []bucket{
 		meta, versions, arrivals, bucket(moves), bucket(runs), runIDs, attempts,
 		byTarget, tried, proposals, bucket(ledgers), tallies, measured, trials,
 	}
+	if format > 1 {
+		core = append(core, bucket(changes))
+	}
+	return core
 }
 
 // A tx is a transaction; the zero tx reads as an empty store. Code in a tx does

@@ -45,7 +45,7 @@ through the gate again first. A rejected candidate is never applied.`,
 func (a *app) applied(c *review.Candidate, files []string) error {
 	summary := fmt.Sprintf("Applied %s to %s", c.ID, strings.Join(files, ", "))
 	if len(files) == 0 {
-		summary = fmt.Sprintf("The prompt is %s already", c.ID)
+		summary = fmt.Sprintf("The prompt has the edit of %s already", c.ID)
 	} else if c.Verdict != gate.Accepted {
 		summary += ", unproven"
 	}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/promptopt/promptopt/configs"
@@ -58,7 +56,7 @@ func (a *app) completeVersions(*cobra.Command, []string, string) (ids []cobra.Co
 		defer p.Close()
 		versions, _ := review.LoadLineage(p.Store, defaultLogLimit, false)
 		for _, v := range versions {
-			ids = append(ids, cobra.CompletionWithDesc(v.ID, strings.ReplaceAll(string(v.State), "-", " ")))
+			ids = append(ids, cobra.CompletionWithDesc(v.ID, v.State.Word()))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

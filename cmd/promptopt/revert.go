@@ -28,11 +28,11 @@ replaces stays in the lineage. No trial is made: check gates the result.`,
 			if a.flags.Changed("to") && (name != "" || to == "") {
 				return badinput.Errorf("name either a version to undo or, with --to, one to go back to")
 			}
-			d, files, err := p.Revert(name, to)
+			r, err := p.Revert(name, to)
 			if err != nil {
 				return err
 			}
-			return a.reverted(d, files)
+			return a.reverted(r)
 		}),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "go back to the whole text of `VERSION`")
@@ -40,7 +40,8 @@ replaces stays in the lineage. No trial is made: check gates the result.`,
 	return cmd
 }
 
-func (a *app) reverted(d review.Diff, files []string) error {
+func (a *app) reverted(r project.Reversal) error {
+	d, files := r.Diff, r.Files
 	summary := fmt.Sprintf("Reverted %s to %s", strings.Join(files, ", "), d.To)
 	next := []review.Step{a.step("Undo this", "revert", "--to", d.From)}
 	if len(files) == 0 {
@@ -48,10 +49,11 @@ func (a *app) reverted(d review.Diff, files []string) error {
 	}
 	return a.print(struct {
 		Summary string        `json:"summary"`
+		ID      string        `json:"id,omitempty"`
 		Applied []string      `json:"applied,omitempty"`
 		Diff    review.Diff   `json:"diff"`
 		Next    []review.Step `json:"next,omitempty"`
-	}{summary, files, d, next}, func() {
+	}{summary, r.ID, files, d, next}, func() {
 		if len(files) > 0 {
 			a.out.Diff(d)
 			fmt.Println()

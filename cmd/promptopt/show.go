@@ -50,7 +50,7 @@ func (a *app) showVersion(p *project.Project, name string, text bool) error {
 		if v.Next, err = a.toRead(p, c); err != nil {
 			return err
 		}
-		if v.State == review.Proposed || v.State == review.Undecided {
+		if v.State == review.Proposed || v.State == review.Stale || v.State == review.Undecided {
 			v.Next = append(v.Next, a.toApply(c)...)
 		}
 	}

@@ -66,6 +66,15 @@ func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
 	return hash, err
 }
 
+// CommitTime returns when a commit was made.
+func (r Repo) CommitTime(ctx context.Context, commit string) (time.Time, error) {
+	out, err := r.git(ctx, "log", "-1", "--no-show-signature", "--format=%cI", commit, "--")
+	if err != nil {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339, strings.TrimSpace(out))
+}
+
 // Tracks reports that a file of the opened folder is under version control.
 func (r Repo) Tracks(ctx context.Context, name string) bool {
 	_, err := r.git(ctx, "-C", filepath.Join(r.Root, r.Prefix), "ls-files", "--error-unmatch", "--", name)

@@ -254,5 +254,9 @@ func (p *Publisher) commit(ctx context.Context, s *Stack, c *git.Checkout, i int
 			return badinput.Errorf("hooks.before_pr changed the prompt's text, and the evidence is only about the text that was gated; have the hook leave it alone")
 		}
 	}
-	return c.Record(ctx, p.writer().CommitMessage(s.Fixes[i]))
+	change, err := p.Store.ChangeOf(s.Fixes[i])
+	if err != nil {
+		return err
+	}
+	return c.Record(ctx, p.writer().CommitMessage(s.Fixes[i], change))
 }

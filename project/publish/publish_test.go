@@ -233,7 +233,7 @@ func TestARequestThatEndedLongAgoIsStillFollowed(t *testing.T) {
 		w.server.Add(forgetest.Pull{State: "closed", Branch: fmt.Sprint("other", i)})
 	}
 	changed := must(w.Sync(t.Context()))
-	if len(changed) != 1 || must(w.Store.RequestsByVersion())[s.Top().ID].State != store.RequestMerged {
+	if len(changed) != 1 || must(w.Store.Requests())[0].State != store.RequestMerged {
 		t.Errorf("changed: %+v", changed)
 	}
 }

@@ -35,8 +35,8 @@ func (wr Writer) Withdrawal(into string, notes []string) string {
 func (wr Writer) Title(targets []string) string { return wr.Redactor.String(title(targets)) }
 
 // CommitMessage holds no word of a model's, since forges act on what commits say.
-func (wr Writer) CommitMessage(a optimizer.Attempt) string {
+func (wr Writer) CommitMessage(a optimizer.Attempt, change string) string {
 	m := a.Report.Measure(a.Target)
 	return wr.Redactor.String(fmt.Sprintf("%s\n\nIt passed %s trials before this edit, and %s after it.\n\nPromptopt-Version: %s\nPromptopt-Run: %s\n",
-		title([]string{a.Target}), review.TallyOf(m.Old).Fraction(), review.TallyOf(m.New).Fraction(), a.Candidate, a.Run))
+		title([]string{a.Target}), review.TallyOf(m.Old).Fraction(), review.TallyOf(m.New).Fraction(), change, a.Run))
 }

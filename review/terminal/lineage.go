@@ -2,11 +2,11 @@ package terminal
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/review"
 )
 
@@ -15,8 +15,9 @@ func when(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 func (p *Printer) state(v review.Version) string {
 	s := map[review.State]style{
 		review.Applied: green, review.Proposed: cyan, review.Rejected: red, review.Undecided: yellow, review.AppliedUnproven: yellow,
+		review.Merged: green, review.Stale: yellow, review.Reverted: faint, review.Closed: faint,
 	}[v.State]
-	return p.paint(s, strings.ReplaceAll(string(v.State), "-", " "))
+	return p.paint(s, v.State.Word())
 }
 
 // Lineage lists versions, each with the first line that it added.
@@ -33,8 +34,13 @@ func (p *Printer) Lineage(versions []review.Version) {
 		added, removed := v.Diff.Lines()
 		size := p.paint(green, fmt.Sprintf("+%d", added)) + " " + p.paint(red, fmt.Sprintf("-%d", removed)) + "  "
 		p.line(rail, size, p.fit(review.Line(v.Diff.FirstChange()), ansi.StringWidth(size)+2))
-		if c := v.Candidate; c != nil {
-			p.line(rail, p.say(faint, p.fit(review.Line(c.Target+": "+c.Reason), 2)))
+		if v.Candidate != nil {
+			p.line(rail, p.say(faint, p.fit(review.Line(v.Target+": "+v.Reason), 2)))
+		} else if v.Target != "" {
+			p.line(rail, p.say(faint, p.fit(review.Line(v.Target+", run "+v.Run+": "+v.Why), 2)))
+		}
+		if story := v.Story(); story != "" {
+			p.line(rail, p.say(faint, story))
 		}
 		if i < len(versions)-1 {
 			p.line(rail)
@@ -57,14 +63,29 @@ func (p *Printer) title(v review.Version) string {
 // Version shows a version's change, with the evidence if a fix wrote it.
 func (p *Printer) Version(v review.Version) {
 	p.line(p.title(v))
+	if story := v.Story(); story != "" {
+		p.line(p.say(faint, story))
+	}
 	p.line()
 	if c := v.Candidate; c != nil {
 		p.candidate(c, true)
 		p.field("Verdict", plain, fmt.Sprintf("%s in run %s: %s", c.Verdict, c.Run, c.Reason))
 	} else {
 		p.Diff(v.Diff)
+		p.field("Why", plain, v.Why)
+		p.field("Target", plain, v.Target)
+		p.field("Run", plain, v.Run)
 	}
+	p.field("PR", plain, v.Request.URL)
+	p.field("Also", plain, sameText(v))
 	p.Next(v.Next)
+}
+
+func sameText(v review.Version) string {
+	if len(v.SameText) == 0 {
+		return ""
+	}
+	return "the same text was reached by " + words.List(v.SameText)
 }
 
 // Runs lists runs, one to a line.

@@ -12,8 +12,8 @@ type evidence struct {
 	// fit, and the guards with no sign of a drop.
 	Open, More, Quiet []plotted
 	Contrast          review.Contrast
-	// Request is zero unless one carried the candidate.
-	Request store.Request
+	// Fate is what has become of the candidate since.
+	review.Fate
 }
 
 // plotted is a row of the before-and-after plot.
@@ -38,7 +38,11 @@ func evidenceOf(s *store.Store, c *review.Candidate) (e *evidence, err error) {
 	if e.Contrast, err = review.LoadContrast(s, c); err != nil {
 		return nil, err
 	}
-	requests, err := s.RequestsByVersion()
-	e.Request = requests[c.ID]
+	lineage, err := review.OpenLineage(s)
+	if err != nil {
+		return nil, err
+	}
+	change, err := lineage.Find(c.ID)
+	e.Fate = lineage.Node(change).Fate
 	return e, err
 }

@@ -204,7 +204,7 @@ func newStory(t testing.TB, stain string) story {
 	s.night(s.fixRun)
 	check(s.Store.PutRequest(store.Request{
 		Branch: "promptopt/fix" + stain, State: store.RequestOpen, Number: 7, URL: "https://forge.example/pulls/7",
-		Push: store.Push{Fixes: []store.RequestFix{{Version: s.proposal.ID}}},
+		Push: store.Push{Fixes: []store.RequestFix{{Run: s.fixRun, N: 3, Version: s.proposal.ID}}},
 	}))
 	return s
 }

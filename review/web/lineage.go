@@ -49,13 +49,15 @@ func (p Project) version(r *http.Request) (page, error) {
 	}
 	shown := page{template: "version", Section: "lineage", Title: "Version " + v.ID}
 	d := versionPage{Version: v}
-	if v.State == review.Proposed || v.State == review.Applied {
+	if v.Proposal {
 		shown.Section, shown.Title = "proposals", "Proposal "+v.ID
 	}
-	if v.Candidate != nil {
-		if d.Run, err = review.LoadRun(p.Store, v.Candidate.Run); err != nil {
+	if run := cmp.Or(v.Candidate, &review.Candidate{Run: v.Run}).Run; run != "" {
+		if d.Run, err = review.LoadRun(p.Store, run); err != nil {
 			return page{}, err
 		}
+	}
+	if v.Candidate != nil {
 		d.Evidence, err = evidenceOf(p.Store, v.Candidate)
 	}
 	shown.Data = d
@@ -64,17 +66,13 @@ func (p Project) version(r *http.Request) (page, error) {
 
 // compare takes the head for a side that is not named.
 func (p Project) compare(r *http.Request) (page, error) {
-	head, err := p.Store.Head()
-	if err != nil {
-		return page{}, err
-	}
 	var sides [2]prompts.Version
 	for i, name := range []string{"from", "to"} {
-		node, err := p.Store.Version(cmp.Or(review.Line(r.FormValue(name)), head))
+		v, err := review.LoadVersion(p.Store, cmp.Or(review.Line(r.FormValue(name)), review.Current))
 		if err != nil {
 			return page{}, err
 		}
-		sides[i] = node.Version
+		sides[i] = prompts.New(v.Parts...)
 	}
 	return page{template: "compare", Section: "lineage", Title: "Compare", Data: review.DiffOf(sides[0], sides[1])}, nil
 }
@@ -93,13 +91,13 @@ type blamedPart struct {
 
 func (p Project) prompt(r *http.Request) (page, error) {
 	shown := page{template: "prompt", Section: "prompt", Title: "Prompt", Data: promptPage{}}
-	head, err := p.Store.Head()
-	id := cmp.Or(r.FormValue("version"), head)
-	if err != nil || id == "" {
+	head, err := p.Store.Moves(1)
+	name := r.FormValue("version")
+	if err != nil || len(head) == 0 && name == "" {
 		return shown, err
 	}
-	blame, err := review.LoadBlame(p.Store, id)
-	d := promptPage{Version: blame.Version, Head: blame.Version == head}
+	blame, err := review.LoadBlame(p.Store, cmp.Or(name, review.Current))
+	d := promptPage{Version: blame.Version, Head: len(head) > 0 && blame.Version == head[0].Change}
 	for _, part := range blame.Parts {
 		var stretches [][]review.BlamedLine
 		for i, l := range part.Lines {

@@ -87,10 +87,12 @@ func badgeOf(state any) badge {
 		return badge{word, "≈", "warn"}
 	case "error", "no answer", "killed", "stopped", "applied unproven":
 		return badge{word, "!", "warn"}
-	case "undecided":
+	case "undecided", "stale":
 		return badge{word, "?", "warn"}
 	case "proposed", "open":
 		return badge{word, "◆", "info"}
+	case "reverted", "revert":
+		return badge{word, "↩", "mute"}
 	case "running":
 		return badge{word, "●", "info busy"}
 	}
