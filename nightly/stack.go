@@ -22,7 +22,7 @@ import (
 // findStack learns what people did with earlier requests, and what still waits.
 // Without that a declined edit could come back, so a failure rules publishing out.
 func (n *night) findStack(ctx context.Context, checkout *git.Checkout) {
-	_, err := n.publisher.Sync(ctx)
+	err := n.publisher.Sync(ctx)
 	if err == nil {
 		n.stack, err = n.publisher.Stack(ctx, checkout, n.base.Source(), n.gate())
 	}

@@ -114,7 +114,7 @@ func (p *Project) advice(ctx context.Context) (fix.Advice, error) {
 		defer cancel()
 		publisher, err := p.Publisher(ctx)
 		if err == nil {
-			_, err = publisher.Sync(ctx)
+			err = publisher.Sync(ctx)
 		}
 		if err != nil {
 			p.note("Going on without news of the open pull request: %v.", err)

@@ -13,10 +13,9 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/configs"
-	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/web"
-	"github.com/promptopt/promptopt/store"
 	"github.com/promptopt/promptopt/suite/judge"
 	"github.com/promptopt/promptopt/suite/native"
 )
@@ -29,7 +28,7 @@ const (
 	forgeInterval = time.Minute
 )
 
-// A Subject says whose evals a server's pages list.
+// A Subject says whose prompt and evals a server's pages give the states of.
 type Subject int
 
 const (
@@ -61,9 +60,16 @@ type follower struct {
 	// The stamps are of the files as they were last read, and the errors are from then.
 	configStamp, promptStamp, evalsStamp string
 	configErr, promptErr, evalsErr       error
+	// evals are the ids of the work tree's, but for holdouts, which `run` leaves out.
+	evals []string
 	// lacks picks the evals that are not in the work tree, and had holds those that ever were.
 	lacks func(review.Standing) bool
 	had   map[string]bool
+	// version is the prompt in the work tree, and edited when that was last seen to change.
+	version string
+	edited  time.Time
+	// night is the last that ended, for the subject BaseBranch.
+	night lastNight
 }
 
 func (f *follower) current(ctx context.Context) web.Project {
@@ -73,8 +79,8 @@ func (f *follower) current(ctx context.Context) web.Project {
 	f.readPrompt()
 	f.readEvals(ctx)
 	pages := f.project.Pages()
-	if pages.Removed = f.lacks; f.subject == BaseBranch {
-		pages.Removed, pages.Store = f.removedFromBase(), pages.Store.OnBase()
+	if pages.Evals, pages.Removed = f.evals, f.lacks; f.subject == BaseBranch {
+		f.turnToBase(&pages)
 	}
 	for _, err := range []error{f.configErr, f.promptErr, f.evalsErr} {
 		if err != nil {
@@ -114,7 +120,10 @@ func (f *follower) readConfig() {
 	var cfg *configs.Config
 	if cfg, f.configErr = configs.Load(p.Config.Path, p.options.Flags); f.configErr == nil {
 		f.reopen(cfg)
-		f.evalsStamp = ""
+		// The same files may now be read in another way.
+		if f.evalsStamp = ""; f.promptStamp != "" {
+			f.promptStamp = "under another config"
+		}
 	}
 }
 
@@ -141,8 +150,15 @@ func (f *follower) readPrompt() {
 			return
 		}
 	}
-	if _, f.promptErr = p.prompt(); f.promptErr == nil && p.ObservePrompt() != nil {
+	var v prompts.Version
+	if v, f.promptErr = p.prompt(); f.promptErr != nil {
+		return
+	}
+	if p.Store.Observe(v, time.Now()) != nil {
 		f.promptStamp = "not stored" // the page tells what is wrong with the store
+	}
+	if changed(&f.version, v.ID) && !first {
+		f.edited = time.Now()
 	}
 }
 
@@ -169,49 +185,11 @@ func (f *follower) readEvals(ctx context.Context) {
 		f.evalsErr = p.loadNative(ctx, &evalSet{})
 		return
 	}
-	f.lacks = p.Removed(ctx)
+	// Pages that are being served still read the old list and map.
+	f.evals, f.lacks, f.had = nil, lacking(evals), maps.Clone(f.had)
 	for _, e := range evals {
-		f.had[e.ID] = true
-	}
-}
-
-// removedFromBase picks the evals that were taken out of the work tree under the
-// server's eyes, and those that the last night found gone from the base branch.
-func (f *follower) removedFromBase() func(review.Standing) bool {
-	lacks, had, s := f.lacks, maps.Clone(f.had), f.project.Store
-	last := sync.OnceValues(func() (review.NightReport, map[string]bool) { return lastMeasured(s) })
-	return func(e review.Standing) bool {
-		night, ran := last()
-		if lacks != nil && lacks(e) && (had[e.ID] || night.N > 0 && night.Commit == "") {
-			return true
-		}
-		return len(ran) > 0 && !ran[e.ID] && len(e.Points) > 0 && e.Points[len(e.Points)-1].At.Before(night.Started)
-	}
-}
-
-// lastMeasured returns the last night and, if that ran the whole suite of a commit, its evals.
-// An error hides nothing, and the page meets it too.
-func lastMeasured(s *store.Store) (review.NightReport, map[string]bool) {
-	night, _ := review.LastNight(s)
-	record, _ := s.Night(night.N)
-	if night.Commit == "" {
-		return night, nil
-	}
-	ran := map[string]bool{}
-	for _, id := range record.Runs {
-		if r, _ := s.Run(id); r.Kind == optimizer.KindRun {
-			tallies, _ := s.Tallies(id)
-			for _, t := range tallies {
-				ran[t.Eval] = true
-			}
+		if f.had[e.ID] = true; e.HoldoutOf == "" {
+			f.evals = append(f.evals, e.ID)
 		}
 	}
-	total := 0
-	for _, count := range night.Conditions {
-		total += count
-	}
-	if total == 0 || len(ran) < total {
-		return night, nil
-	}
-	return night, ran
 }

@@ -34,10 +34,18 @@ func (p *Project) History(ctx context.Context, since time.Time) (h review.Standi
 // not been run since. It starts no process, and picks none if the evals do not load.
 func (p *Project) Removed(ctx context.Context) func(review.Standing) bool {
 	evals, err := p.KnownEvals(ctx)
+	if err != nil {
+		return func(review.Standing) bool { return false }
+	}
+	return lacking(evals)
+}
+
+// lacking returns a test for the evals that are not among some, and have not been run since this call.
+func lacking(evals []suite.Eval) func(review.Standing) bool {
 	listed, known := time.Now(), suite.ByID(evals)
 	return func(s review.Standing) bool {
 		_, isKnown := known[s.ID]
-		return err == nil && !isKnown && (len(s.Points) == 0 || s.Points[len(s.Points)-1].At.Before(listed))
+		return !isKnown && (len(s.Points) == 0 || s.Points[len(s.Points)-1].At.Before(listed))
 	}
 }
 

@@ -199,7 +199,7 @@ func (d *delivery) publish(ctx context.Context, p *Project, separate bool, f fin
 	if err != nil {
 		return err
 	}
-	if _, err := publisher.Sync(ctx); err != nil {
+	if err := publisher.Sync(ctx); err != nil {
 		return err
 	}
 	checkout, err := publisher.Checkout(ctx)

@@ -152,9 +152,9 @@ func (n *Night) addUpRuns(s *store.Store) error {
 	return nil
 }
 
-// Failing lists the evals that were below green, or had fallen.
+// Failing lists the evals that were below green, gave no answer, or had newly fallen.
 func (n NightReport) Failing() []NightEval {
-	return slices.DeleteFunc(slices.Clone(n.Evals), func(e NightEval) bool { return e.Condition != Red && e.Condition != Drifted })
+	return slices.DeleteFunc(slices.Clone(n.Evals), func(e NightEval) bool { return e.Condition.Compare(Fell) > 0 })
 }
 
 // RequestState says in words what has become of a request.

@@ -127,7 +127,7 @@ func (p *Publisher) publish(ctx context.Context, s *Stack, g Gate) (Action, erro
 // refresh makes sure that the stack's request is still the one that waits, as
 // hours may have passed.
 func (p *Publisher) refresh(ctx context.Context, s *Stack) error {
-	if _, err := p.sync(ctx); err != nil {
+	if err := p.sync(ctx); err != nil {
 		return err
 	}
 	r, err := p.waiting()

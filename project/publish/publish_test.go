@@ -78,8 +78,14 @@ func (w *world) pushFile(branch, name, text string) {
 	w.git("push", "origin", "HEAD:refs/heads/"+branch)
 }
 
+func (w *world) sync() {
+	if err := w.Sync(w.t.Context()); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
 func (w *world) stack() *Stack {
-	must(w.Sync(w.t.Context()))
+	w.sync()
 	base := must(w.Checkout(w.t.Context()))
 	defer base.Close()
 	return must(w.Stack(w.t.Context(), base, prompts.NewSource([]prompts.Spec{{File: "system.md"}}), w))
@@ -232,9 +238,9 @@ func TestARequestThatEndedLongAgoIsStillFollowed(t *testing.T) {
 	for i := range 5 {
 		w.server.Add(forgetest.Pull{State: "closed", Branch: fmt.Sprint("other", i)})
 	}
-	changed := must(w.Sync(t.Context()))
-	if len(changed) != 1 || must(w.Store.Requests())[0].State != store.RequestMerged {
-		t.Errorf("changed: %+v", changed)
+	w.sync()
+	if r := must(w.Store.Requests())[0]; r.State != store.RequestMerged || top(r) != s.Top().ID {
+		t.Errorf("got %+v", r)
 	}
 }
 

@@ -24,44 +24,37 @@ const (
 	longestComment = 2000
 )
 
-// Sync reads what became of the requests, and returns those whose state has
-// changed. It also learns of this project's requests from other stores, so that
-// a lost store neither doubles an open one nor brings back a closed one.
-func (p *Publisher) Sync(ctx context.Context) ([]store.Request, error) {
+// Sync reads what became of the requests. It also learns of this project's
+// requests from other stores, so that a lost store neither doubles an open one
+// nor brings back a closed one.
+func (p *Publisher) Sync(ctx context.Context) error {
 	if p.Forge == nil {
-		return nil, nil
+		return nil
 	}
 	release, err := p.lock(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer release()
 	return p.sync(ctx)
 }
 
-func (p *Publisher) sync(ctx context.Context) (changed []store.Request, err error) {
+func (p *Publisher) sync(ctx context.Context) error {
 	if p.Forge == nil {
-		return nil, nil
+		return nil
 	}
 	records, seen, err := p.survey(ctx)
-	if err != nil {
-		return nil, err
-	}
 	for _, r := range slices.Backward(records) {
-		was := r.State
 		if f, ok := seen[r.Branch]; ok {
 			err = p.follow(ctx, &r, f)
-		} else if was == store.RequestOpen {
+		} else if r.State == store.RequestOpen {
 			err = p.settle(&r, store.RequestWithdrawn) // the forge no longer has it
 		}
 		if err != nil {
-			return changed, err
-		}
-		if r.State != was && was != "" {
-			changed = append(changed, r)
+			break
 		}
 	}
-	return changed, nil
+	return err
 }
 
 // Watch keeps the state of the open requests true, for a server of pages, until

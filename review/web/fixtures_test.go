@@ -170,6 +170,9 @@ func (t *team) night(runs ...string) {
 			report.Evals = append(report.Evals, review.NightEval{Standing: review.Standing{ID: id, Condition: review.Flaky, Now: tally}, Tonight: tally})
 		}
 	}
+	for _, id := range runs {
+		report.Cost = review.Spent([]review.Night{{NightReport: report}, {NightReport: review.NightReport{Cost: must(review.LoadRun(t.Store, id)).Cost}}})
+	}
 	summary := must(json.Marshal(report))
 	check(t.Store.PutNight(&store.Night{Started: t.now, Runs: runs, Summary: summary}))
 	t.now = t.now.Truncate(24 * time.Hour).Add(27 * time.Hour)

@@ -44,6 +44,9 @@ func (p Project) suite(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	all := health.Evals
+	if len(runs) > 0 {
+		all = append(all, p.neverRun(health)...)
+	}
 	if p.Removed != nil {
 		all = slices.DeleteFunc(all, p.Removed)
 	}
@@ -61,6 +64,20 @@ func (p Project) suite(r *http.Request) (page, error) {
 	}))
 	d.Waiting, err = review.LoadWaiting(p.Store)
 	return page{template: "suite", Section: "suite", Title: "Suite", Data: d}, err
+}
+
+// neverRun gives a standing to each of the project's evals that has none.
+func (p Project) neverRun(h review.Standings) (added []review.Standing) {
+	has := map[string]bool{}
+	for _, s := range h.Evals {
+		has[s.ID] = true
+	}
+	for _, id := range p.Evals {
+		if !has[id] {
+			added = append(added, review.Assess(id, h.Version, nil, p.Green))
+		}
+	}
+	return added
 }
 
 // filtersOf counts the conditions of standings that are sorted by them.

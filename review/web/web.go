@@ -25,6 +25,8 @@ type Project struct {
 	Green float64
 	// Unreadable says which of the project's files cannot be read for the moment, and why.
 	Unreadable []string
+	// Evals are the ids of the project's evals, so that one which was never run is listed too.
+	Evals []string
 	// Removed, if set, picks the evals that the project no longer has.
 	Removed func(review.Standing) bool
 }

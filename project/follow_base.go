@@ -1,0 +1,63 @@
+package project
+
+import (
+	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/review"
+	"github.com/promptopt/promptopt/review/web"
+	"github.com/promptopt/promptopt/store"
+)
+
+// A lastNight is what the last night that ended saw of the base branch.
+type lastNight struct {
+	review.NightReport
+	// ran holds its evals, and is nil unless it ran the whole suite of a commit.
+	ran map[string]bool
+	// newest is the number of the newest night, if that had ended when this was read.
+	newest int
+}
+
+// turnToBase makes pages go by the last night, except in what has changed in the
+// work tree since. A store that cannot be read changes nothing, and the page tells of it.
+func (f *follower) turnToBase(pages *web.Project) {
+	s := f.project.Store
+	if newest, _ := s.Nights(1); len(newest) > 0 && newest[0].N != f.night.newest {
+		if f.night = readLastNight(s); len(newest[0].Summary) > 0 {
+			f.night.newest = newest[0].N
+		}
+	}
+	night, lacks, had := f.night, f.lacks, f.had
+	if f.edited.IsZero() || f.edited.Before(night.Started) {
+		pages.Store = s.OnBase()
+	}
+	if night.Commit == "" {
+		return
+	}
+	pages.Removed = func(e review.Standing) bool {
+		// An eval that the work tree never had may be the base branch's.
+		if lacks != nil && lacks(e) && (had[e.ID] || len(e.Points) == 0) {
+			return true
+		}
+		return night.ran != nil && !night.ran[e.ID] && len(e.Points) > 0 && e.Points[len(e.Points)-1].At.Before(night.Started)
+	}
+}
+
+func readLastNight(s *store.Store) (n lastNight) {
+	n.NightReport, _ = review.LastNight(s)
+	record, _ := s.Night(n.N)
+	ran, evals := map[string]bool{}, 0
+	for _, id := range record.Runs {
+		if r, _ := s.Run(id); r.Kind == optimizer.KindRun {
+			tallies, _ := s.Tallies(id)
+			for _, t := range tallies {
+				ran[t.Eval] = true
+			}
+		}
+	}
+	for _, count := range n.Conditions {
+		evals += count
+	}
+	if evals > 0 && len(ran) >= evals {
+		n.ran = ran
+	}
+	return n
+}
