@@ -54,6 +54,9 @@ func (e *Effort) compare(r gate.Report, noun string) {
 		tokens += fmt.Sprintf(" (%+d%%)", int(math.Round(100*(is.Tokens/was.Tokens-1))))
 	}
 	e.say("A passing trial takes %s, %.1f → %.1f steps and %.1f → %.1f tool calls, on %s.", tokens, was.Steps, is.Steps, was.ToolCalls, is.ToolCalls, on)
+	if r.Verdict == gate.Accepted && is.Tokens > r.Settings.CostLimit()*was.Tokens {
+		e.say("That is over gate.max_cost (%g), which allows for noise, an early end, a little added text and another model's tokens.", r.Settings.CostLimit())
+	}
 	if e.EndedEarly {
 		e.say("Trials that ended early count only up to their end.")
 	}
