@@ -149,8 +149,8 @@ func loadRows(s *store.Store, tallies []store.Tally) ([]Row, error) {
 	return rows, err
 }
 
-// commonest returns the commonest kind of reason for an outcome, or nil. One
-// wording stands for it if that was given at least half the time.
+// commonest returns the commonest kind of reason for an outcome, or nil. Its
+// commonest wording stands for it, since that shows what the agent did.
 func commonest(t store.Tally, o suite.Outcome) *Reason {
 	var reasons []Failure
 	for _, r := range t.Reasons {
@@ -162,11 +162,11 @@ func commonest(t store.Tally, o suite.Outcome) *Reason {
 		return nil
 	}
 	group := groupFailures(reasons)[0]
-	r := group.Reason
-	if len(group.Examples) > 0 && 2*group.Examples[0].Count >= group.Count {
-		r = group.Examples[0]
+	if len(group.Examples) == 0 {
+		return &Reason{group.Text, group.Count, group.Trial}
 	}
-	return &Reason{r.Text, r.Count, r.Trial}
+	example := group.Examples[0]
+	return &Reason{example.Text + " (or the like)", group.Count, example.Trial}
 }
 
 func pruned(s *store.Store, trial string) (bool, error) {
