@@ -65,6 +65,8 @@ type follower struct {
 	// lacks picks the evals that are not in the work tree, and had holds those that ever were.
 	lacks func(review.Standing) bool
 	had   map[string]bool
+	// fingerprints are those of the work tree's evals.
+	fingerprints map[string]string
 	// version is the prompt in the work tree, and edited when that was last seen to change.
 	version string
 	edited  time.Time
@@ -81,6 +83,8 @@ func (f *follower) current(ctx context.Context) web.Project {
 	pages := f.project.Pages()
 	if pages.Evals, pages.Removed = f.evals, f.lacks; f.subject == BaseBranch {
 		f.turnToBase(&pages)
+	} else {
+		pages.Fingerprints = f.fingerprints
 	}
 	for _, err := range []error{f.configErr, f.promptErr, f.evalsErr} {
 		if err != nil {
@@ -187,6 +191,7 @@ func (f *follower) readEvals(ctx context.Context) {
 	}
 	// Pages that are being served still read the old list and map.
 	f.evals, f.lacks, f.had = nil, lacking(evals), maps.Clone(f.had)
+	f.fingerprints = fingerprintsOf(evals)
 	for _, e := range evals {
 		if f.had[e.ID] = true; e.HoldoutOf == "" {
 			f.evals = append(f.evals, e.ID)

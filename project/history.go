@@ -17,7 +17,9 @@ func (p *Project) History(ctx context.Context, since time.Time) (h review.Standi
 	if err != nil {
 		return h, nil, err
 	}
-	isRemoved := p.Removed(ctx)
+	evals, _ := p.KnownEvals(ctx) // the past stays readable when they are not
+	h.Compare(fingerprintsOf(evals))
+	isRemoved := lacking(evals)
 	kept := h.Evals[:0]
 	for _, s := range h.Evals {
 		if isRemoved(s) {
@@ -30,22 +32,21 @@ func (p *Project) History(ctx context.Context, since time.Time) (h review.Standi
 	return h, removed, nil
 }
 
-// Removed returns a test for evals that the project lacks now, and that have
-// not been run since. It starts no process, and picks none if the evals do not load.
-func (p *Project) Removed(ctx context.Context) func(review.Standing) bool {
-	evals, err := p.KnownEvals(ctx)
-	if err != nil {
-		return func(review.Standing) bool { return false }
+func fingerprintsOf(evals []suite.Eval) map[string]string {
+	fingerprints := make(map[string]string, len(evals))
+	for _, e := range evals {
+		fingerprints[e.ID] = e.Fingerprint
 	}
-	return lacking(evals)
+	return fingerprints
 }
 
-// lacking returns a test for the evals that are not among some, and have not been run since this call.
+// lacking returns a test for evals that are not among the project's, and that
+// have not been run since. It picks none if those did not load.
 func lacking(evals []suite.Eval) func(review.Standing) bool {
 	listed, known := time.Now(), suite.ByID(evals)
 	return func(s review.Standing) bool {
 		_, isKnown := known[s.ID]
-		return !isKnown && (len(s.Points) == 0 || s.Points[len(s.Points)-1].At.Before(listed))
+		return len(evals) > 0 && !isKnown && (len(s.Points) == 0 || s.Points[len(s.Points)-1].At.Before(listed))
 	}
 }
 
@@ -60,12 +61,14 @@ func (p *Project) HistoryOf(ctx context.Context, name string, since time.Time) (
 	for i, s := range h.Evals {
 		stored[i].ID = s.ID
 	}
+	evals, loadErr := p.KnownEvals(ctx)
 	e, err := suite.Find(stored, name)
 	if err == nil {
 		h.Evals = slices.DeleteFunc(h.Evals, func(s review.Standing) bool { return s.ID != e.ID })
+		h.Compare(fingerprintsOf(evals))
 		return h, nil
 	}
-	if evals, loadErr := p.KnownEvals(ctx); loadErr == nil {
+	if loadErr == nil {
 		e, err = suite.Find(evals, name)
 	}
 	h.Evals = []review.Standing{review.Assess(e.ID, h.Version, nil, p.Config.Gate.Green)}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -14,6 +15,27 @@ type Standings struct {
 	Version string `json:"version,omitempty"`
 	// Evals has the worst first.
 	Evals []Standing `json:"evals"`
+	// Changed names those that the project no longer has as they were last run. See Compare.
+	Changed []string `json:"changed,omitempty"`
+}
+
+// Compare sets Changed, given the fingerprints of the project's evals by id. It
+// changes no state, since a fingerprint also depends on the reader's environment.
+func (h *Standings) Compare(fingerprints map[string]string) {
+	for _, s := range h.Evals {
+		now, known := fingerprints[s.ID]
+		if known && s.Now.N() > 0 && latestOn(h.Version, s.Points).fingerprint != now {
+			h.Changed = append(h.Changed, s.ID)
+		}
+	}
+}
+
+// ChangedNote warns of the Changed evals, or is empty.
+func (h Standings) ChangedNote() string {
+	if len(h.Changed) == 0 {
+		return ""
+	}
+	return "The state may be out of date for " + words.List(h.Changed) + ": the eval, the model or a setting has changed since the last run."
 }
 
 // LoadStandings assesses each eval that has been run since a time.
@@ -23,7 +45,7 @@ func LoadStandings(s *store.Store, green float64, since time.Time) (Standings, e
 		return Standings{}, err
 	}
 	trends, err := s.Trends(since)
-	h := Standings{head, make([]Standing, 0, len(trends))}
+	h := Standings{Version: head, Evals: make([]Standing, 0, len(trends))}
 	for id, points := range trends {
 		h.Evals = append(h.Evals, Assess(id, head, points, green))
 	}

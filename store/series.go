@@ -1,7 +1,6 @@
 package store
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -38,32 +37,28 @@ type source struct {
 
 // sources lists all that give points, by the time of those.
 func (t tx) sources() []source {
-	var early, list []source
-	headAt := map[string][]time.Time{}
-	for _, m := range moves.all(t) {
-		headAt[m.Version] = append(headAt[m.Version], m.At)
-	}
-	measuredIn := map[string][]string{} // the heads that each run has trials of
-	for _, version := range slices.Sorted(maps.Keys(headAt)) {
-		for _, run := range t.runsOf(version, 0) {
-			measuredIn[string(run)] = append(measuredIn[string(run)], version)
-		}
-	}
 	givesPoints := t.givesPoints()
+	var list, onBase []source
+	counted := map[string]bool{} // by prefix
 	for run, r := range runs.all(t) {
-		onBase := givesPoints(r)
-		if onBase {
-			list = append(list, r.source(run, r.Base, r.Started))
+		if givesPoints(r) {
+			from := r.source(run, r.Base, r.Started)
+			onBase, counted[string(from.prefix)] = append(onBase, from), true
 		}
-		for _, version := range measuredIn[string(run)] {
-			next := slices.IndexFunc(headAt[version], func(at time.Time) bool { return !at.Before(r.Started) })
-			if r.is(optimizer.KindFix) && next >= 0 && (version != r.Base || !onBase) {
-				early = append(early, r.source(run, version, headAt[version][next]))
+	}
+	for _, m := range moves.all(t) {
+		for _, run := range slices.Backward(t.runsOf(m.Version, 0)) {
+			prefix := string(run.text(m.Version))
+			if counted[prefix] {
+				continue
+			}
+			if r := t.run(run); r.is(optimizer.KindFix) && !r.Started.After(m.At) {
+				list, counted[prefix] = append(list, r.source(run, m.Version, m.At)), true
 			}
 		}
 	}
 	// A run may be the first to see an applied candidate, whose trials then come before it.
-	list = append(early, list...)
+	list = append(list, onBase...)
 	slices.SortStableFunc(list, func(a, b source) int { return a.point.At.Compare(b.point.At) })
 	return list
 }

@@ -62,11 +62,14 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 		if len(removed) > 0 {
 			a.out.Note("Left out, since the project no longer has them: " + words.List(removed) + ".")
 		}
+		if note := h.ChangedNote(); note != "" {
+			a.out.Note(note)
+		}
 		var next []review.Step
 		if slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Condition == review.NoAnswer }) {
 			next = append(next, a.step("Find the fault", "doctor"))
 		}
-		if len(h.Evals) == 0 || slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Stale }) {
+		if len(h.Evals) == 0 || len(h.Changed) > 0 || slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Stale }) {
 			next = append(next, a.step("Measure the current prompt", append([]string{"run"}, names...)...))
 		}
 		a.out.Next(next)

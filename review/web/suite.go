@@ -19,14 +19,15 @@ const recentDays = 90
 type suitePage struct {
 	Latest *review.Run
 	// Version is the prompt that the states are about.
-	Version string
-	Waiting []review.Node
-	Total   int
-	Filters []filter
-	Search  string
-	State   review.Condition
-	Rows    []review.Standing
-	Pager   *pager
+	Version     string
+	ChangedNote string
+	Waiting     []review.Node
+	Total       int
+	Filters     []filter
+	Search      string
+	State       review.Condition
+	Rows        []review.Standing
+	Pager       *pager
 }
 
 type filter struct {
@@ -43,6 +44,7 @@ func (p Project) suite(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
+	health.Compare(p.Fingerprints)
 	all := health.Evals
 	if len(runs) > 0 {
 		all = append(all, p.neverRun(health)...)
@@ -51,7 +53,7 @@ func (p Project) suite(r *http.Request) (page, error) {
 		all = slices.DeleteFunc(all, p.Removed)
 	}
 	d := suitePage{
-		Version: health.Version, Total: len(all), Filters: filtersOf(all),
+		Version: health.Version, ChangedNote: health.ChangedNote(), Total: len(all), Filters: filtersOf(all),
 		Search: r.FormValue("q"), State: review.Condition(r.FormValue("state")), Pager: pagerOf(r, 100),
 	}
 	if len(runs) > 0 {
@@ -93,9 +95,10 @@ func filtersOf(standings []review.Standing) (filters []filter) {
 
 type evalPage struct {
 	review.Eval
-	All   bool
-	Days  int
-	Chart chart
+	All         bool
+	Days        int
+	Chart       chart
+	ChangedNote string
 }
 
 func (p Project) eval(r *http.Request) (page, error) {
@@ -111,6 +114,9 @@ func (p Project) eval(r *http.Request) (page, error) {
 	if !d.Stored && (p.Removed == nil || p.Removed(d.Standing)) {
 		return page{}, fmt.Errorf("eval %q is %w", d.ID, store.ErrNotFound)
 	}
+	alone := review.Standings{Version: d.Version, Evals: []review.Standing{d.Standing}}
+	alone.Compare(p.Fingerprints)
+	d.ChangedNote = alone.ChangedNote()
 	d.Chart = chartOf(d.Standing, d.First, p.Green)
 	return page{template: "eval", Section: "suite", Title: d.ID, Data: d}, nil
 }

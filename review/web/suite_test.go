@@ -90,6 +90,15 @@ func TestFailuresAreGroupedAndAllCounted(t *testing.T) {
 	}
 }
 
+func TestAnEvalThatChangedSinceItsLastRunSaysSo(t *testing.T) {
+	team := newTeam(t, "", "greets", "cites")
+	team.measure(3)
+	team.Fingerprints = map[string]string{"greets": "rewritten", "cites": team.model}
+	wantText(t, team.Handler(), "/", http.StatusOK, "out of date for greets:")
+	wantText(t, team.Handler(), "/eval?id=greets", http.StatusOK, "out of date for greets:")
+	wantText(t, team.Handler(), "/eval?id=cites", http.StatusOK, "!out of date for")
+}
+
 func TestErrorsAreNoAnswer(t *testing.T) {
 	team := newTeam(t, "", "greets")
 	team.measure(10)

@@ -29,6 +29,8 @@ type Project struct {
 	Evals []string
 	// Removed, if set, picks the evals that the project no longer has.
 	Removed func(review.Standing) bool
+	// Fingerprints, if set, are those of its evals as they now are, by id.
+	Fingerprints map[string]string
 }
 
 const policy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; " +
