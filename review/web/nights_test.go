@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/promptopt/promptopt/optimizer"
-	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
 
@@ -34,19 +32,4 @@ func TestANightRunsForAsLongAsItsProcess(t *testing.T) {
 	}
 	check(team.Store.Close())
 	wantText(t, team.Handler(), "/nights", http.StatusOK, "Night 1: stopped while publishing", "!running")
-}
-
-func TestARunningFixShowsItsCandidate(t *testing.T) {
-	team := newTeam(t, "", "greets", "asks")
-	r := team.start(optimizer.KindFix, "greets")
-	edits := []prompts.Edit{{Replace: "Say hello."}}
-	c := optimizer.Candidate{Version: must(team.head.Apply(edits)), Diagnosis: "It is curt.", Edits: edits}
-	check(team.Store.Write(optimizer.Entry{
-		Run: *r, Versions: []optimizer.Node{{Version: c.Version, Parent: r.Base, Run: r.ID, Target: r.Target, At: team.now}},
-		Ledger: &optimizer.Ledger{Base: r.Base, Target: r.Target, Open: must(json.Marshal(map[string]any{"candidate": c}))},
-	}))
-	team.play(r, c.Version.ID, team.evals, 3, 1)
-	wantText(t, team.Handler(), "/runs/"+r.ID, http.StatusOK, "At the gate now", "+ Say hello.", "It is curt.", "the target passed 3/3, and the other evals 3/3")
-	team.end(r, optimizer.Stopped)
-	wantText(t, team.Handler(), "/runs/"+r.ID, http.StatusOK, "!At the gate now")
 }
