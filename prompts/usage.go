@@ -16,11 +16,13 @@ type usage struct {
 	listed, keyed bool
 	// passed reports that a function has taken it, so that what is compared further out is the result.
 	passed bool
+	// resultMatched reports such a comparison, which leaves open what the function does with it.
+	resultMatched bool
 }
 
 func (u *usage) require(n need) { u.need = max(u.need, n) }
 
-func (u *usage) match() { u.need, u.matched = never, !u.passed }
+func (u *usage) match() { u.need, u.matched, u.resultMatched = never, !u.passed, u.passed }
 
 // needOf returns what a string must look like to be prompt text, by what the program does with it.
 func (t tree) needOf(n *node) need {
@@ -67,7 +69,7 @@ func (t tree) isOnlyCode(u usage) bool {
 		if use.matched && (u.listed || !searched || t.python && n.sibling(2).text == "join") {
 			return true
 		}
-		isCode := use.need == never && !use.matched
+		isCode := use.need == never && !use.matched && !use.resultMatched
 		code, other = code || isCode, other || !isCode
 	}
 	return code && !other && !namesPrompt(u.variable)
