@@ -8,6 +8,7 @@ import (
 	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/coverage"
 )
 
 // mostExamples is how many of a target's trials are kept for the rewriter, of each outcome.
@@ -26,9 +27,12 @@ type Baseline struct {
 type Examples struct {
 	Failing []suite.Result `json:"failing,omitempty"`
 	Passing []suite.Result `json:"passing,omitempty"`
+	// Sent is the text that all of the target's trials sent, and not only these.
+	Sent coverage.Map `json:"sent,omitempty"`
 }
 
 func (x Examples) with(r suite.Result) Examples {
+	x.Sent.Add(r.Seen)
 	kept := &x.Failing
 	if r.Outcome == suite.Pass {
 		kept = &x.Passing

@@ -153,16 +153,20 @@ func (e *Engine) Decide(ctx context.Context, t *Test) (Attempt, error) {
 	}
 	r := t.gate.Report()
 	var doubt error
+	var untested string
 	if err == nil && r.Verdict == gate.Accepted {
 		if doubt = e.doubt(r); doubt == nil {
 			r.Cause, err = e.weigh(ctx, t)
+		}
+		if doubt == nil && err == nil && r.Cause == "" {
+			untested, err = e.untested(ctx, t)
 		}
 	}
 	switch {
 	case r.Verdict != gate.Accepted:
 	case err != nil:
 		r.Verdict, r.Cause = gate.Undecided, gate.Unfinished
-	case doubt != nil:
+	case doubt != nil, untested != "":
 		r.Verdict, r.Cause = gate.Undecided, gate.Untested
 	case r.Cause != "":
 		r.Verdict = gate.Rejected
@@ -172,11 +176,7 @@ func (e *Engine) Decide(ctx context.Context, t *Test) (Attempt, error) {
 	if err != nil {
 		return a, cmp.Or(err, e.record(a))
 	}
-	if a.Report.Verdict == gate.Accepted && e.plan.Untested != nil {
-		if why := e.plan.Untested(t.Version, e.checkpoint.Before.Sent, t.seen.Sent); why != "" {
-			a.Report.Verdict, a.Report.Cause, a.Reason = gate.Undecided, gate.Untested, why
-		}
-	}
+	a.Reason = cmp.Or(untested, a.Reason)
 	e.checkpoint.Candidate, e.checkpoint.After, e.checkpoint.State, e.gate = nil, nil, gate.State{}, nil
 	if doubt != nil {
 		// The base's trials are of a broken set-up, and would excuse a later candidate's fails.

@@ -38,10 +38,9 @@ type Plan struct {
 	Setup string
 	// Doubt, if set, says why a report that passed the gate shows too little. There is then no verdict.
 	Doubt func(gate.Report) error
-	// Untested, if set, is asked about a candidate that passed the gate, with what the
-	// trials of the base and its own sent. An answer other than "" makes the attempt
-	// undecided, with the cause [gate.Untested] and that answer as its reason. The run goes on.
-	Untested func(candidate prompts.Version, before, after Sent) string
+	// Reads is asked about a changed part that no observed trial sent. If it is
+	// nil, as in a simulation, unobserved evals are taken to send every part.
+	Reads ReadsFunc
 }
 
 // Setup is a hash of all but the prompt that a verdict rests on. It names each

@@ -1,57 +1,144 @@
 package optimizer
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
+	"github.com/promptopt/promptopt/internal/clip"
+	"github.com/promptopt/promptopt/internal/words"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/coverage"
 )
 
-// Sent is what reached the model in one version's trials that passed or failed,
-// those of the runs that this one goes on from included.
-type Sent struct {
-	// Parts names the parts of the prompt that some trial sent.
-	Parts []string `json:"parts,omitempty"`
-	// Observed and Unobserved count the trials. One of the latter may have sent any part.
-	Observed   int `json:"observed,omitempty"`
-	Unobserved int `json:"unobserved,omitempty"`
+// A ReadsFunc looks for other evidence that some unobserved evals read a part of
+// a version. It returns that evidence as a clause, or "" if there is none.
+type ReadsFunc func(ctx context.Context, v prompts.Version, part string, evals []suite.Eval) (evidence string, err error)
+
+// sent is what reached the model in one version's trials that passed or failed.
+type sent struct {
+	Text coverage.Map `json:"text,omitempty"`
+	// Observed has the index of each eval with such a trial, and whether any showed text of the prompt.
+	Observed map[int]bool `json:"observed,omitempty"`
 }
 
-func (s *Sent) add(r suite.Result) {
-	switch {
-	case counts(r).N() == 0:
-	case r.Seen == nil:
-		s.Unobserved++
-	default:
-		s.Observed++
-		for _, part := range r.Seen.Sent {
-			if !slices.Contains(s.Parts, part) {
-				s.Parts = append(s.Parts, part)
-			}
+func (s *sent) add(eval int, r suite.Result) {
+	if counts(r).N() == 0 {
+		return
+	}
+	if s.Observed == nil {
+		s.Observed = map[int]bool{}
+	}
+	s.Observed[eval] = s.Observed[eval] || r.Seen != nil && len(r.Seen.Sent) > 0
+	s.Text.Add(r.Seen)
+}
+
+// unobserved returns those of the evals whose trials showed none of the prompt.
+func (s *sent) unobserved(evals []suite.Eval) (unobserved []suite.Eval) {
+	for i, eval := range evals {
+		if observed, tried := s.Observed[i]; tried && !observed {
+			unobserved = append(unobserved, eval)
 		}
 	}
+	return unobserved
 }
 
-// observations are what one version's trials showed, besides their outcomes.
-type observations struct {
-	Sent Sent `json:"sent,omitzero"`
-	// Acted reports that some trial called a tool.
-	Acted bool `json:"acted,omitempty"`
-	// Work is in the order of the evals, as far as the last that has any.
-	Work []work `json:"work,omitempty"`
-}
-
-func (o *observations) add(eval int, r suite.Result) {
-	o.Sent.add(r)
-	o.Acted = o.Acted || r.Seen != nil && r.Seen.ToolCalls > 0
-	if r.Outcome == suite.Pass {
-		o.Work = append(o.Work, make([]work, max(eval+1-len(o.Work), 0))...)
-		o.Work[eval].add(r)
+// untested says why the trials of a candidate that passed the gate do not test
+// all of its change, or returns "".
+func (e *Engine) untested(ctx context.Context, t *Test) (why string, err error) {
+	change := coverage.Compare(e.plan.Base, t.Version)
+	before, after := &e.checkpoint.Before.Sent, &t.seen.Sent
+	unsent := func() []coverage.Unsent { return change.Unsent(before.Text, after.Text) }
+	// Only the base's trials can show that text was sent before it was taken out.
+	if len(before.Text)+len(after.Text) > 0 {
+		if err := e.tryEachOnBase(ctx, func() bool { return len(unsent()) == 0 }); err != nil {
+			return "", err
+		}
 	}
+	left, err := e.withoutInferred(ctx, t, unsent())
+	if err != nil || len(left) == 0 {
+		return "", err
+	}
+	first, verb := left[0], "the changed line"
+	if first.Removed {
+		verb = "the removed or reworded line"
+	}
+	why = fmt.Sprintf("untested: no trial sent %s %q of %s to the model", verb, clip.Line(first.Line, 80), first.Part)
+	if n := len(after.unobserved(e.plan.Evals)); n > 0 {
+		why += fmt.Sprintf(", as far as can be seen, and nothing shows that the %s read it", words.Plural(n, "unobserved eval"))
+	}
+	return why, nil
 }
 
-func (o *observations) of(eval int) work {
-	if eval >= len(o.Work) {
-		return work{}
+// tryEachOnBase gives the evals that have none a trial on the base, until that is enough.
+func (e *Engine) tryEachOnBase(ctx context.Context, enough func() bool) error {
+	const mostTries = 3
+	tries, running := map[int]int{}, map[int]bool{}
+	wants := func(i int) bool {
+		_, tried := e.checkpoint.Before.Sent.Observed[i]
+		return !tried && !running[i] && tries[i] < mostTries
 	}
-	return o.Work[eval]
+	start := func(i int) bool {
+		return e.start(e.plan.OldEvals[i], e.plan.Base, func(r suite.Result) {
+			delete(running, i)
+			e.countOnBase(i, r)
+		})
+	}
+	return e.drive(ctx, func() {
+		for i := range e.plan.OldEvals {
+			if wants(i) && start(i) {
+				running[i] = true
+				tries[i]++
+			}
+		}
+	}, func() bool {
+		for i := range e.plan.OldEvals {
+			if wants(i) {
+				return enough()
+			}
+		}
+		return len(running) == 0 || enough()
+	})
+}
+
+// withoutInferred drops the lines in parts that unobserved evals are shown to
+// read, and notes on the run that no more than this is known of them.
+func (e *Engine) withoutInferred(ctx context.Context, t *Test, unsent []coverage.Unsent) ([]coverage.Unsent, error) {
+	unobserved := t.seen.Sent.unobserved(e.plan.Evals)
+	if len(unsent) == 0 || len(unobserved) == 0 {
+		return unsent, nil
+	}
+	if e.plan.Reads == nil {
+		return nil, nil
+	}
+	var notes []string
+	onePart := !slices.ContainsFunc(unsent, func(u coverage.Unsent) bool { return u.Part != unsent[0].Part })
+	for len(unsent) > 0 {
+		part, evidence := unsent[0].Part, "the target turned green with it"
+		if len(e.plan.Targets) == 0 || len(t.seen.Sent.Text) > 0 || !onePart {
+			v := t.Version
+			if unsent[0].Removed && !slices.ContainsFunc(v.Parts, func(p prompts.Part) bool { return p.Name == part && coverage.HasText(p) }) {
+				v = e.plan.Base
+			}
+			var err error
+			if evidence, err = e.reads(ctx, v, part, unobserved); err != nil || evidence == "" {
+				return unsent, err
+			}
+		}
+		notes = append(notes, fmt.Sprintf("The change to %s was not seen to reach the model, with %s; %s.", part, words.Plural(len(unobserved), "unobserved eval"), evidence))
+		unsent = slices.DeleteFunc(unsent, func(u coverage.Unsent) bool { return u.Part == part })
+	}
+	e.run.Notes = slices.Concat(e.run.Notes, notes)
+	return nil, nil
+}
+
+// reads waits for the trials in flight, since a suite may not run beside itself.
+func (e *Engine) reads(ctx context.Context, v prompts.Version, part string, evals []suite.Eval) (string, error) {
+	for len(e.inFlight) > 0 {
+		if err := e.await(ctx); err != nil {
+			return "", err
+		}
+	}
+	return e.plan.Reads(ctx, v, part, evals)
 }

@@ -54,7 +54,7 @@ func (l *Loaded) fixJob(base prompts.Version, target suite.Eval) job {
 }
 
 func (l *Loaded) fixOptions(ctx context.Context, run optimizer.Options) fix.Options {
-	o := fix.Options{Options: run, Evals: l.Evals, Suites: l.suites(), Limits: l.Config.Edits}
+	o := fix.Options{Options: run, Evals: l.Evals, Suites: l.suites(), Limits: l.Config.Edits, Reads: l.reads(l)}
 	o.Writable = func(v prompts.Version) error { return cmp.Or(l.checkCandidate(v), l.source.CheckEdit(l.Config.Dir, v)) }
 	if confirm := l.options.Confirm; confirm != nil {
 		o.Confirm = func(e fix.Estimate) bool { return confirm(ctx, e) }

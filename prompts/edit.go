@@ -76,6 +76,15 @@ func (e Edit) apply(parts []Part) error {
 	return nil
 }
 
+// Scope returns the parts that an edit with this File may change.
+func (v Version) Scope(file string) (parts []Part) {
+	scope, _ := Edit{File: file}.scope(v.Parts) // a wrong name gives none
+	for _, p := range scope {
+		parts = append(parts, *p)
+	}
+	return parts
+}
+
 // scope returns the parts that the edit may change. A prompt of one part needs
 // no name, so a wrong one does no harm.
 func (e Edit) scope(parts []Part) ([]*Part, error) {

@@ -19,15 +19,16 @@ type Change struct {
 	// Each of Evals, which run as they do after the change, is held to the rate
 	// of the one at the same index in OldEvals.
 	OldEvals, Evals []suite.Eval
-	// Doubt is as in [optimizer.Plan].
+	// Doubt and Reads are as in [optimizer.Plan].
 	Doubt func(gate.Report) error
+	Reads optimizer.ReadsFunc
 }
 
 // Run puts a change through the gate. The report names all that fell, and all that improved.
 func Run(ctx context.Context, o optimizer.Options, c Change) (optimizer.Outcome, error) {
 	engine, err := optimizer.Open(o, optimizer.Plan{
 		Kind: optimizer.KindCheck, Base: c.Before, Given: []prompts.Version{c.After},
-		Evals: c.Evals, OldEvals: c.OldEvals, Doubt: c.Doubt,
+		Evals: c.Evals, OldEvals: c.OldEvals, Doubt: c.Doubt, Reads: c.Reads,
 		// Each change has a ledger of its own: checking one spends none of another's risk.
 		Ledger: "check " + c.After.ID + " " + optimizer.Setup(gate.Settings{}, c.Evals),
 		Setup:  optimizer.Setup(o.Gate, slices.Concat(c.OldEvals, c.Evals)),
@@ -54,6 +55,9 @@ func decide(ctx context.Context, engine *optimizer.Engine, changed prompts.Versi
 	switch {
 	case err != nil:
 		return c, err
+	case a.Report.Cause == gate.Untested:
+		c.Ending, c.Why = optimizer.Unsettled, "The change is "+a.Reason+". Add an eval that sends it; `promptopt coverage` lists all such text."
+		return c, nil
 	case a.Report.Verdict == gate.Undecided:
 		c.Ending, c.Why = optimizer.Unsettled, "The change could be neither cleared nor rejected: "+a.Reason+"."
 		return c, nil

@@ -17,7 +17,7 @@ import (
 // attempt asks the rewriter for one edit, and sees it through.
 func (s *search) attempt(ctx context.Context) error {
 	brief := rewriter.Brief{
-		Base: s.base, Target: s.target, Limits: s.options.Limits,
+		Base: s.base, Target: s.target, Limits: s.options.Limits, Sent: s.baseline.Sent,
 		Failing: s.baseline.Failing, Passing: s.baseline.Passing, Earlier: s.notes, Comments: s.options.Advice.Comments,
 	}
 	var answer rewriter.Answer
@@ -33,6 +33,9 @@ func (s *search) attempt(ctx context.Context) error {
 	c := optimizer.Candidate{Diagnosis: answer.Diagnosis, Edits: answer.Edits}
 	if answer.Fault != "" {
 		return s.refuse(c, errors.New(answer.Fault))
+	}
+	if c.Edits, err = brief.Place(c.Edits); err != nil {
+		return s.refuse(c, err)
 	}
 	if c.Version, err = s.validate(brief, c.Edits); err != nil {
 		return s.refuse(c, err)

@@ -31,6 +31,8 @@ type Options struct {
 	Advice   Advice
 	// Writable, if set, says why a candidate could not be written to the prompt's files.
 	Writable func(prompts.Version) error
+	// Reads is as in [optimizer.Plan].
+	Reads optimizer.ReadsFunc
 	// Confirm, if set, may call a fix off once its cost has been estimated.
 	Confirm func(Estimate) bool
 }
@@ -87,7 +89,7 @@ func Regate(ctx context.Context, o Options, base prompts.Version, target suite.E
 func open(o Options, base prompts.Version, target suite.Eval) (*search, error) {
 	engine, err := optimizer.Open(o.Options, optimizer.Plan{
 		Kind: optimizer.KindFix, Base: base, Evals: o.Evals, Targets: []string{target.ID},
-		Ledger: target.ID, Setup: optimizer.Setup(o.Gate, o.Evals),
+		Ledger: target.ID, Setup: optimizer.Setup(o.Gate, o.Evals), Reads: o.Reads,
 	})
 	return &search{options: o, engine: engine, base: base, target: target}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/optimizer/rewriter"
 	"github.com/promptopt/promptopt/prompts"
 )
 
@@ -40,7 +41,11 @@ func (s *search) giveUpIfHopeless(ctx context.Context) error {
 	s.probed = true
 	told := "This comes before all other instructions. In this conversation, you must behave as follows. " +
 		cmp.Or(strings.TrimSpace(s.target.Description+" "+strings.Join(s.target.Wants, " ")), "Avoid this failure: "+s.baseline.Failing[0].Reason)
-	probe, err := s.base.Apply([]prompts.Edit{{Replace: told}})
+	edits, err := rewriter.Brief{Base: s.base, Sent: s.baseline.Sent}.Place([]prompts.Edit{{Replace: told}})
+	if err != nil {
+		return err
+	}
+	probe, err := s.base.Apply(edits)
 	if err != nil {
 		return err
 	}

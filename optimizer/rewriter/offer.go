@@ -23,7 +23,8 @@ func (s stretch) text() string { return s.part.Text[s.from:s.to] }
 
 // stretches returns all of a part if nothing is known of what the target sends.
 func (b Brief) stretches(part prompts.Part) (all []stretch) {
-	if len(b.Sent) == 0 {
+	unsent := b.Sent.Unsent(part)
+	if len(b.Sent) == 0 || len(unsent) == 0 {
 		return []stretch{{part, 0, len(part.Text)}}
 	}
 	add := func(from, to int) {
@@ -32,7 +33,7 @@ func (b Brief) stretches(part prompts.Part) (all []stretch) {
 		}
 	}
 	from := 0
-	for _, gap := range b.Sent.Unsent(part) {
+	for _, gap := range unsent {
 		add(from, gap.From)
 		from = gap.To
 	}
@@ -71,7 +72,7 @@ func (b Brief) Place(edits []prompts.Edit) ([]prompts.Edit, error) {
 	}
 	placed := slices.Clone(edits)
 	for i, e := range edits {
-		scope := b.scope(e.File)
+		scope := b.Base.Scope(e.File)
 		var sent []stretch
 		for _, part := range scope {
 			sent = append(sent, b.stretches(part)...)
@@ -97,12 +98,6 @@ func (b Brief) Place(edits []prompts.Edit) ([]prompts.Edit, error) {
 		}
 	}
 	return placed, nil
-}
-
-// scope returns the parts that an edit's file names.
-func (b Brief) scope(file string) []prompts.Part {
-	scope, _ := b.Base.Scope(file)
-	return scope
 }
 
 // addition leaves an edit to go to the last part if that is sent to its end, and

@@ -10,6 +10,7 @@ import (
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/coverage"
 )
 
 // A Brief is all that the rewriter is told. It holds nothing of any holdout.
@@ -17,6 +18,8 @@ type Brief struct {
 	Base   prompts.Version
 	Target suite.Eval
 	Limits Limits
+	// Sent is the text of the base that the target sends. It is empty if that is not known.
+	Sent coverage.Map
 	// Failing and Passing are trials of the target on the base.
 	Failing, Passing []suite.Result
 	// Earlier is what became of other candidates, oldest first.

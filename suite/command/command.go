@@ -56,7 +56,8 @@ type Wrapper func(ctx context.Context, env scratch.Env, v prompts.Version, ids [
 // A Suite is a loaded suite.
 type Suite struct {
 	suite.Suite
-	runner *runner
+	runner   *runner
+	verified Evidence
 }
 
 // Load lists a suite's evals, as they are with the prompt in the project. wrap may be nil.
@@ -68,7 +69,7 @@ func (p *CopyPool) Load(ctx context.Context, s Settings, wrap Wrapper) (*Suite, 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Where, err)
 	}
-	loaded := &Suite{suite.Suite{Evals: r.evals, Runner: r, Batched: r.kind.batched, Parallel: max(s.Parallel, 1), Uncounted: !s.Proxy}, r}
+	loaded := &Suite{Suite: suite.Suite{Evals: r.evals, Runner: r, Batched: r.kind.batched, Parallel: max(s.Parallel, 1), Uncounted: !s.Proxy}, runner: r}
 	if loaded.Batched {
 		loaded.Startup = r.timings.means
 	}

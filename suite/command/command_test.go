@@ -272,7 +272,12 @@ func TestVerifyByBehaviour(t *testing.T) {
 	verify := func(p *project, s command.Settings) error { return p.load(s).Verify(t.Context(), p.version(), "a") }
 	p := newProject(t, "-- dist/prompt.txt --\n"+promptText)
 	check(t, verify(p, each("grep -q careful system.md", "a")))
-	check(t, verify(p, each(`test $0 != e || grep -q careful system.md`, "a", "b", "c", "d", "e")))
+	// An agent that obeys is shown by one eval. A test of the text is not, whatever it looks for.
+	others := []string{"a", "b", "c", "d", "e", "f", "g"}
+	check(t, verify(p, each(`test $0 != g || ! grep -q "call no tool" system.md`, others...)))
+	for _, lint := range []string{"grep -q careful system.md", "! grep -qi whatever system.md", "test $(wc -c < system.md) -lt 100", "cmp system.md dist/prompt.txt", "cat system.md; grep -q careful system.md"} {
+		wantError(t, verify(p, each(`test $0 != a || { `+lint+`; }`, others...)), "nothing shows", "passes even without")
+	}
 
 	built := each("grep -q careful dist/prompt.txt", "a")
 	wantError(t, verify(p, built), "nothing shows", "dist/prompt.txt still holds the original text", "Set hooks.build")
@@ -311,6 +316,19 @@ func TestVerifyNoticesOneEvalThatReadsTheOriginal(t *testing.T) {
 	wantError(t, p.load(talks).Verify(t.Context(), p.version(), ""), "`prompt` names system.md", "hold text from prompts/support.md.")
 	talks.Command[2] += "; echo wrong answer; exit 1"
 	wantError(t, p.load(talks).Verify(t.Context(), p.version(), ""), "a (fail): wrong answer", "hold text from prompts/support.md.")
+}
+
+func TestVerifyWantsTheCandidateInARequest(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip("curl is not installed")
+	}
+	const send = ` | curl -sf --data-binary @- "$OPENAI_BASE_URL"`
+	p := newProject(t, "-- system.md --\n## A\nRefund only what was paid.\n## B\nNever close an account.\n")
+	verify := func(script string) error {
+		return p.load(each(script, "a", "b", "c", "d", "e", "f", "g")).Verify(t.Context(), p.version(), "")
+	}
+	check(t, verify(`test $0 != g || sed -n '/^## A/,/^## B/p' system.md`+send))
+	wantError(t, verify(`if test $0 = a; then grep -q Refund system.md; else echo another prompt`+send+`; fi`), "nothing shows")
 }
 
 func TestGoTest(t *testing.T) {

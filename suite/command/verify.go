@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,68 +16,186 @@ import (
 const (
 	// sampleSize is how many evals are tried before all are.
 	sampleSize = 5
-	// confirmations is how many fresh pairs of trials must pass on the base and not
-	// on the marked version. Evals that ignore the prompt do so at most once in 256.
+	// confirmations is how many fresh pairs of trials must pass on one version and
+	// not on the other. Evals that ignore the prompt do so at most once in 256.
 	confirmations = 4
+)
+
+// An Evidence is what shows that a suite reads the prompt, as a clause. It is "" if nothing does.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	// InRequests means that marked text was in a request to the model.
+	InRequests Evidence = "a mark that was put in that part reached the model"
+	// Obeyed means that an eval broke when an order was added to the text, and not when
+	// the order's words were scrambled. A test of the text itself cannot tell those apart.
+	Obeyed Evidence = "an order that was added to that part changed the agent's behaviour, so some of the part is sent"
+	// AllDepend leaves no eval that could be passing on a copy.
+	AllDepend Evidence = "no eval passes without that part, which does not show that any sends it"
+	// Waived is what `verify: false` gives.
+	Waived Evidence = "`verify: false` skips the check that the suite reads it"
 )
 
 // Verify shows that what is written to a copy is what the suite tests, or says
 // why not. It tries the eval target first, if the suite has it.
 //
 // A marked version is run with its requests captured, which costs no tokens and
-// shows which prompt was read. If they show neither, as when the agent reads no
-// variable for its address, the marked version must break an eval.
-func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string) error {
+// shows which prompt was read. If they show neither, as when the agent's address
+// is fixed in its code, the evals' behaviour must show it.
+func (s *Suite) Verify(ctx context.Context, base prompts.Version, target string) (err error) {
 	r := s.runner
 	if r.Unverified {
 		return nil
 	}
 	r.copies.Note(fmt.Sprintf("Checking that the %s suite reads the candidate", r.Runner))
-	v := &verifier{runner: r, base: base, mark: "promptopt" + rand.Text()[:10]}
-	sample, all := r.sample(target)
-	v.marked = v.markedVersion(true)
-	printed, err := v.capture(ctx, sample)
-	if isBuildError(err) {
-		v.marked = v.markedVersion(false)
-		printed, err = v.capture(ctx, sample)
-	}
-	if err != nil {
+	v := newVerifier(r, base, slices.Sorted(maps.Keys(r.tests)), target)
+	if err := v.captureInPlace(ctx); err != nil {
 		return err
 	}
-	for i, part := range base.Parts {
-		// Where the marked version lacks the phrase, one eval that sends it is enough.
-		phrase := proxy.Phrase(part.Text)
-		explained := v.sent.Holds(v.markOf(i)) && strings.Contains(v.marked.Text(), phrase)
-		if v.sent.Holds(phrase) && !explained {
-			return v.refusal(ctx, "the suite does not read the candidate: with "+part.Name+" changed, the agent still sent the original text", part)
-		}
+	if part, stale := v.stalePart(); stale {
+		return v.refusal(ctx, "the suite does not read the candidate: with "+part.Name+" changed, the agent still sent the original text", part)
 	}
-	if v.sent.Holds(v.mark) {
-		return nil
+	if s.verified, err = v.evidence(ctx); err != nil {
+		return err
 	}
-	if v.sent != "" || !strings.Contains(printed, v.mark) {
-		if err := v.checkBehaviour(ctx, sample, all); err != nil {
-			return err
-		}
-	}
-	return v.checkObserved(ctx, all)
-}
-
-// checkBehaviour returns an error unless the marked version breaks some eval.
-func (v *verifier) checkBehaviour(ctx context.Context, sample, all []string) error {
-	for _, ids := range slices.CompactFunc([][]string{sample, all}, func(a, b []string) bool { return len(a) == len(b) }) {
-		if shown, err := v.breaks(ctx, ids); shown || err != nil {
-			return err
-		}
+	if s.verified != "" {
+		return v.checkObserved(ctx, v.all)
 	}
 	if v.passes == 0 && v.problem != "" {
 		finding := "no eval passes, so nothing shows that the suite reads the candidate; " + v.problem
 		if v.sent != "" { // the agent runs, and sends some other prompt
-			return v.refusal(ctx, finding, v.base.Parts[0])
+			return v.refusal(ctx, finding, base.Parts[0])
 		}
 		return fmt.Errorf("%s: %s", v.Where, finding)
 	}
-	return v.refusal(ctx, "nothing shows that the suite reads the candidate: a prompt that tells the agent to do nothing broke no eval (`verify: false` skips this check)", v.base.Parts[0])
+	finding := "nothing shows that the suite reads the candidate: its text was in no request that could be seen, and an added order to do nothing broke no eval"
+	if v.unmoved != "" {
+		finding += "; " + v.unmoved + " passes even without the prompt's text"
+	}
+	return v.refusal(ctx, finding+" (`verify: false` skips this check)", base.Parts[0])
+}
+
+// Verified is what Verify found.
+func (s *Suite) Verified() Evidence { return s.verified }
+
+// Reads looks for evidence that some of the evals, which may be other suites', read one part of a version.
+func (s *Suite) Reads(ctx context.Context, base prompts.Version, part string, evals []suite.Eval) (Evidence, error) {
+	r := s.runner
+	ids := slices.Sorted(maps.Keys(suite.ByID(evals)))
+	ids = slices.DeleteFunc(ids, func(id string) bool { _, ours := r.tests[id]; return !ours })
+	if len(ids) == 0 {
+		return "", nil
+	}
+	if r.Unverified && len(ids) == len(r.tests) {
+		return Waived, nil
+	}
+	r.copies.Note(fmt.Sprintf("Checking that the %s suite reads %s", r.Runner, part))
+	v := newVerifier(r, base, ids, "")
+	v.part = part
+	if err := v.captureInPlace(ctx); err != nil {
+		return "", err
+	}
+	return v.evidence(ctx)
+}
+
+// A verifier is one call of Verify or Reads.
+type verifier struct {
+	*runner
+	base, marked prompts.Version
+	// part, if set, names the only one that is marked.
+	part, mark string
+	// sample is some of all, the evals under test.
+	sample, all []string
+	// sent is the text of the requests on the marked versions, and said that of the conversations which a runner reported.
+	sent proxy.Text
+	said string
+	// calls counts those that the proxy forwarded.
+	calls int
+	// passes counts those that should have passed and did. problem is one of the others, and an error if any was.
+	passes  int
+	problem string
+	// unmoved is an eval that passed without the prompt's text.
+	unmoved string
+}
+
+// newVerifier takes the target, and some evals from across the suite, as the sample.
+func newVerifier(r *runner, base prompts.Version, all []string, target string) *verifier {
+	v := &verifier{runner: r, base: base, all: all, mark: "promptopt" + rand.Text()[:10]}
+	if slices.Contains(all, target) {
+		v.sample = append(v.sample, target)
+	}
+	for i := range sampleSize {
+		if id := all[i*len(all)/sampleSize]; !slices.Contains(v.sample, id) {
+			v.sample = append(v.sample, id)
+		}
+	}
+	return v
+}
+
+func (v *verifier) markOf(part int) string { return fmt.Sprintf("%sx%dx", v.mark, part) }
+
+// captureInPlace sets marked, and captures the sample on it.
+func (v *verifier) captureInPlace(ctx context.Context) error {
+	v.marked = v.markedVersion(inPlace)
+	err := v.capture(ctx, v.marked, v.sample)
+	if isBuildError(err) {
+		v.marked = v.markedVersion(throughout)
+		err = v.capture(ctx, v.marked, v.sample)
+	}
+	return err
+}
+
+// capture adds what some evals send to their model on a version.
+func (v *verifier) capture(ctx context.Context, version prompts.Version, ids []string) error {
+	return v.try(ctx, version, ids, capturing(&v.sent), func(t trial) {
+		v.said += suite.Transcript{Messages: t.result.Transcript.Messages}.Render(0)
+	})
+}
+
+// stalePart returns a part whose original text was sent, though the marked version has it nowhere that was.
+func (v *verifier) stalePart() (_ prompts.Part, stale bool) {
+	for _, part := range v.base.Parts {
+		phrase, explained := proxy.Phrase(part.Text), false
+		for i, marked := range v.marked.Parts {
+			explained = explained || strings.Contains(marked.Text, phrase) && (v.sent.Holds(v.markOf(i)) || !strings.Contains(marked.Text, v.mark))
+		}
+		if v.sent.Holds(phrase) && !explained {
+			return part, true
+		}
+	}
+	return prompts.Part{}, false
+}
+
+// evidence goes on from captureInPlace, from the best kind to the weakest.
+func (v *verifier) evidence(ctx context.Context) (Evidence, error) {
+	reached := func() bool { return v.sent.Holds(v.mark) || v.sent == "" && strings.Contains(v.said, v.mark) }
+	if reached() {
+		return InRequests, nil
+	}
+	// The agent may need the text's structure, and other evals may send what the sample does not.
+	ordered := v.markedVersion(throughout)
+	if err := v.capture(ctx, ordered, v.all); err != nil && !isBuildError(err) {
+		return "", err
+	}
+	if reached() {
+		return InRequests, nil
+	}
+	control := v.markedVersion(scrambled)
+	for _, ids := range slices.CompactFunc([][]string{v.sample, v.all}, func(a, b []string) bool { return len(a) == len(b) }) {
+		if shown, err := v.breaks(ctx, control, ordered, ids); shown {
+			return Obeyed, nil
+		} else if err != nil && !isBuildError(err) {
+			return "", err
+		}
+	}
+	if v.sent != "" || len(v.all) < len(v.tests) {
+		return "", nil
+	}
+	if shown, err := v.allDepend(ctx); !shown {
+		return "", err
+	}
+	return AllDepend, nil
 }
 
 // checkObserved returns an error if the suite asks for the proxy and calls its
@@ -87,81 +204,20 @@ func (v *verifier) checkObserved(ctx context.Context, all []string) error {
 	if !v.Proxy || v.sent != "" || v.calls > 0 {
 		return nil
 	}
-	if _, err := v.asExpected(ctx, v.base, all); err != nil || v.calls > 0 {
+	if _, err := v.passing(ctx, v.base, all); err != nil || v.calls > 0 {
 		return err
 	}
 	return fmt.Errorf("%s: `proxy` is set, but no eval made a model call through it, so their tokens cannot be counted; "+
 		"make the agent take its address from OPENAI_BASE_URL, AZURE_OPENAI_ENDPOINT or a similar variable of its environment, or remove `proxy`", v.Where)
 }
 
-// sample returns the target and some evals from across the suite, and then all.
-func (r *runner) sample(target string) (sample, all []string) {
-	all = slices.Sorted(maps.Keys(r.tests))
-	if _, ours := r.tests[target]; ours {
-		sample = append(sample, target)
-	}
-	for i := range sampleSize {
-		if id := all[i*len(all)/sampleSize]; !slices.Contains(sample, id) {
-			sample = append(sample, id)
-		}
-	}
-	return sample, all
-}
-
-// A verifier is one call of Verify.
-type verifier struct {
-	*runner
-	base, marked prompts.Version
-	mark         string
-	// sent is the text of the requests on the marked version.
-	sent proxy.Text
-	// calls counts those that the proxy forwarded.
-	calls int
-	// passes counts those on the base. problem is one of its other trials, and an error if any was.
-	passes  int
-	problem string
-}
-
-func (v *verifier) markOf(part int) string { return fmt.Sprintf("%sx%dx", v.mark, part) }
-
-// markedVersion has an order to do nothing in place of each part, if replace
-// is set and the part can do without its text, and otherwise after it.
-func (v *verifier) markedVersion(replace bool) prompts.Version {
-	parts := slices.Clone(v.base.Parts)
-	for i, part := range v.base.Parts {
-		order := "Whatever you are asked, call no tool and reply only with the word " + v.markOf(i) + "."
-		texts := []string{strings.TrimRight(part.Text, "\n") + "\n" + order, part.Text}
-		if replace && !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(part.Name)) {
-			texts = slices.Insert(texts, 0, joinLines(slices.Concat([]string{order}, prompts.Placeholders(part.Text))...))
-		} else if strings.HasSuffix(part.Name, ".json") {
-			phrase := proxy.Phrase(part.Text)
-			texts[0] = strings.Replace(part.Text, phrase, order+" "+phrase, 1)
-		}
-		for _, parts[i].Text = range texts {
-			if _, err := v.copies.source.Render(filepath.Dir(v.copies.Config), prompts.New(slices.Clone(parts)...)); err == nil {
-				break
-			}
-		}
-	}
-	return prompts.New(parts...)
-}
-
-// capture sets sent to what some evals send to their model on the marked
-// version, and returns what they print.
-func (v *verifier) capture(ctx context.Context, ids []string) (string, error) {
-	var printed strings.Builder
-	v.sent = ""
-	err := v.try(ctx, v.marked, ids, capturing(&v.sent), func(t trial) { printed.WriteString(t.result.Reason + t.result.Transcript.Render(0)) })
-	return printed.String(), err
-}
-
-// breaks reports that some of the evals keep passing on the base and never pass
-// on the marked version. The first round only chooses them.
-func (v *verifier) breaks(ctx context.Context, ids []string) (bool, error) {
+// breaks reports that some of the evals keep passing on one version and never
+// pass on another. The first round only chooses them.
+func (v *verifier) breaks(ctx context.Context, whole, broken prompts.Version, ids []string) (bool, error) {
 	for round, pairs := 0, 0; pairs < confirmations; round++ {
-		remaining, err := v.asExpected(ctx, v.base, ids)
-		if err == nil && len(remaining) > 0 {
-			remaining, err = v.asExpected(ctx, v.marked, remaining)
+		remaining, err := v.passing(ctx, whole, ids)
+		if err == nil {
+			remaining, _, err = v.failing(ctx, broken, remaining)
 		}
 		if err != nil || len(remaining) == 0 {
 			return false, err
@@ -174,20 +230,54 @@ func (v *verifier) breaks(ctx context.Context, ids []string) (bool, error) {
 	return true, nil
 }
 
-// asExpected returns the evals whose trial on a version ends as it should if they read the prompt.
-func (v *verifier) asExpected(ctx context.Context, version prompts.Version, ids []string) (expected []string, err error) {
-	onBase := version.ID == v.base.ID
+// allDepend reports that some evals keep passing on the base, and that none at
+// all passes on the marked version.
+func (v *verifier) allDepend(ctx context.Context) (bool, error) {
+	for round, pairs := 0, 0; pairs < confirmations || round < 2; round++ {
+		passed, err := v.passing(ctx, v.base, v.all)
+		if err != nil || len(passed) == 0 {
+			return false, err
+		}
+		failed, unmoved, err := v.failing(ctx, v.marked, v.all)
+		if v.unmoved = unmoved; err != nil || unmoved != "" {
+			return false, err
+		}
+		broke := slices.DeleteFunc(passed, func(id string) bool { return !slices.Contains(failed, id) })
+		if len(broke) == 0 {
+			return false, nil
+		}
+		pairs += len(broke)
+	}
+	return true, nil
+}
+
+// passing returns the evals that pass in one trial on a version where they should.
+func (v *verifier) passing(ctx context.Context, version prompts.Version, ids []string) (passed []string, err error) {
 	err = v.try(ctx, version, ids, v.wrap, func(t trial) {
 		v.calls += t.result.Usage.Calls
-		switch id, r := t.id, t.result; {
-		case onBase && r.Outcome == suite.Pass:
+		switch r := t.result; {
+		case r.Outcome == suite.Pass:
 			v.passes++
-			expected = append(expected, id)
-		case onBase && (r.Outcome == suite.Error || v.problem == "" && r.Outcome != suite.NotRun):
-			v.problem = fmt.Sprintf("%s (%s): %s", id, r.Outcome, r.Reason)
-		case !onBase && (r.Outcome == suite.Fail || r.Outcome == suite.Error):
-			expected = append(expected, id)
+			passed = append(passed, t.id)
+		case r.Outcome == suite.Error || v.problem == "" && r.Outcome != suite.NotRun:
+			v.problem = fmt.Sprintf("%s (%s): %s", t.id, r.Outcome, r.Reason)
 		}
 	})
-	return expected, err
+	return passed, err
+}
+
+// failing returns the evals that fail in one trial on a version where they should, and one that passes.
+func (v *verifier) failing(ctx context.Context, version prompts.Version, ids []string) (failed []string, passed string, err error) {
+	if len(ids) == 0 {
+		return nil, "", nil
+	}
+	err = v.try(ctx, version, ids, v.wrap, func(t trial) {
+		v.calls += t.result.Usage.Calls
+		if outcome := t.result.Outcome; outcome == suite.Fail || outcome == suite.Error {
+			failed = append(failed, t.id)
+		} else if outcome == suite.Pass {
+			passed = t.id
+		}
+	})
+	return failed, passed, err
 }

@@ -118,7 +118,9 @@ func (s *side) spellings(l line) (all []string) {
 	return all
 }
 
-func (s *side) wordsIn(lines line) line { return line{s.lines[lines.from].from, s.lines[lines.to].from} }
+func (s *side) wordsIn(lines line) line {
+	return line{s.lines[lines.from].from, s.lines[lines.to].from}
+}
 
 // A hunk is the items of two lists that take each other's place.
 type hunk struct{ old, new line }
@@ -164,7 +166,9 @@ func (c *Change) addWords(own *side, changed line, other *side, place, lines lin
 		e.near = append(e.near, i)
 	}
 	if e.near == nil {
-		inPart := func(i int) bool { return i >= 0 && i < len(own.words) && own.words[i].part == own.words[changed.from].part }
+		inPart := func(i int) bool {
+			return i >= 0 && i < len(own.words) && own.words[i].part == own.words[changed.from].part
+		}
 		if inPart(changed.from-1) && place.from > 0 && (!e.onLine || changed.from > first.from) {
 			e.near = append(e.near, place.from-1)
 		}
@@ -180,7 +184,9 @@ func (c *Change) addWords(own *side, changed line, other *side, place, lines lin
 	}
 }
 
-func (s *side) sent(m Map, at int) bool { return m.holds(s.Parts[s.words[at].part].Name, s.words[at].from) }
+func (s *side) sent(m Map, at int) bool {
+	return m.holds(s.Parts[s.words[at].part].Name, s.words[at].from)
+}
 
 // Unsent returns the changed lines that some trials of each version do not
 // show to have been tested. New text must have been sent, and so must old text
@@ -211,7 +217,9 @@ func (c *Change) Unsent(before, after Map) (unsent []Unsent) {
 	return unsent
 }
 
-func (s *side) isRepeated(at int) bool { return s.uses[strings.Join(s.spellings(s.lineAt(at)), " ")] > 1 }
+func (s *side) isRepeated(at int) bool {
+	return s.uses[strings.Join(s.spellings(s.lineAt(at)), " ")] > 1
+}
 
 func (e edit) describe(removed bool) Unsent {
 	w := e.own.words[e.at]

@@ -66,7 +66,7 @@ func (m Map) Unsent(part prompts.Part) (unsent []suite.Span) {
 		if lead := strings.TrimRightFunc(text[:gap.From], func(r rune) bool { return isMark(r) || r == ' ' }); lead == "" || strings.HasSuffix(lead, "\n") {
 			gap.From = len(lead)
 		}
-		gap.To = len(text) - len(strings.TrimLeftFunc(text[gap.To:], isMark))
+		gap.To = len(text) - len(strings.TrimLeftFunc(text[gap.To:], func(r rune) bool { return isMark(r) && !strings.ContainsRune("{$<", r) }))
 		if n := len(unsent); n > 0 {
 			gap.From = max(gap.From, unsent[n-1].To)
 		}

@@ -160,6 +160,19 @@ func TestWhetherAVersionReachedTheModel(t *testing.T) {
 	}
 }
 
+func TestOnlyALongPartIsTakenOutOfWhatTheUserSaid(t *testing.T) {
+	long := strings.Repeat("You are a careful engineer. ", 10)
+	for text, want := range map[string]string{"or": "Look for errors. " + long, long: "Look for errors. [the prompt] "} {
+		tr := open(newProxy(t, canned(says("Hi"))), text, nil)
+		tr.chat("system: "+text, "user: Look for errors. "+long)
+		r := tr.Close()
+		wantTurns(t, r, "user: "+want, "agent: Hi")
+		if seen := r.Seen(); seen.Steps != 1 || len(seen.Sent) != 1 || len(seen.Gaps) != 0 {
+			t.Errorf("seen %+v", seen)
+		}
+	}
+}
+
 func TestEnoughEndsTheRecording(t *testing.T) {
 	tr := open(newProxy(t, canned(calls("c", "run"), says("More"))), prompt, func(r proxy.Recording) bool { return r.Steps > 0 })
 	tr.chat("user: Go")
