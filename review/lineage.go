@@ -23,18 +23,6 @@ type Version struct {
 	Next []Step `json:"next,omitempty"`
 }
 
-// Verdict returns the attempt that has the last word on a version: the latest
-// in which a fix put it to the gate, or else one in which it was refused. It is
-// nil for a version that no fix wrote.
-func Verdict(s *store.Store, version string) (*optimizer.Attempt, error) {
-	tried, err := s.Tried(version)
-	tried = slices.DeleteFunc(tried, func(a optimizer.Attempt) bool { return a.Target == "" })
-	if len(tried) == 0 {
-		return nil, err
-	}
-	return &tried[max(slices.IndexFunc(tried, func(a optimizer.Attempt) bool { return !a.Refused }), 0)], err
-}
-
 // LoadVersion reports on the change that the start of an id, or Current, names.
 func LoadVersion(s *store.Store, name string) (Version, error) {
 	l, err := OpenLineage(s)

@@ -17,7 +17,7 @@ func (a *app) logCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use:               "log",
-		Short:             "List the versions of the prompt, or the runs",
+		Short:             "List the changes to the prompt, or the runs",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.inLineage(func(_ context.Context, p *project.Project, _ []string) error {

@@ -16,10 +16,11 @@ func (a *app) revertCommand() *cobra.Command {
 	var to string
 	cmd := &cobra.Command{
 		Use:   "revert [version]",
-		Short: "Take a version's change out of the prompt's files",
-		Long: `Undoes the change that a version made, by default the current one, and keeps
-later changes. With --to, it writes an earlier version whole. The text that it
-replaces stays in the lineage. No trial is made: check gates the result.`,
+		Short: "Take a change out of the prompt's files",
+		Long: `Undoes a change, and keeps later ones. With no id it undoes the current change,
+and goes one step further back each time. With --to, it writes an earlier version
+whole. The text that it replaces stays in the lineage. No trial is made: check
+gates the result.`,
 		Example:           "  promptopt revert\n  promptopt revert 3f9a1c\n  promptopt revert --to 07be42",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeVersions,
