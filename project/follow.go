@@ -71,7 +71,8 @@ type follower struct {
 	version string
 	edited  time.Time
 	// night is the last that ended, for the subject BaseBranch.
-	night lastNight
+	night       lastNight
+	nightsStamp string
 }
 
 func (f *follower) current(ctx context.Context) web.Project {

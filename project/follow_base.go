@@ -1,6 +1,8 @@
 package project
 
 import (
+	"fmt"
+
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/review/web"
@@ -12,18 +14,22 @@ type lastNight struct {
 	review.NightReport
 	// ran holds its evals, and is nil unless it ran the whole suite of a commit.
 	ran map[string]bool
-	// newest is the number of the newest night, if that had ended when this was read.
-	newest int
 }
 
 // turnToBase makes pages go by the last night, except in what has changed in the
 // work tree since. A store that cannot be read changes nothing, and the page tells of it.
 func (f *follower) turnToBase(pages *web.Project) {
 	s := f.project.Store
-	if newest, _ := s.Nights(1); len(newest) > 0 && newest[0].N != f.night.newest {
-		if f.night = readLastNight(s); len(newest[0].Summary) > 0 {
-			f.night.newest = newest[0].N
+	// A night may end after later ones that could not start beside it.
+	latest, _ := s.Nights(10)
+	var ended []int
+	for _, n := range latest {
+		if len(n.Summary) > 0 {
+			ended = append(ended, n.N)
 		}
+	}
+	if changed(&f.nightsStamp, fmt.Sprint(ended)) {
+		f.night = readLastNight(s)
 	}
 	night, lacks, had := f.night, f.lacks, f.had
 	if f.edited.IsZero() || f.edited.Before(night.Started) {
