@@ -17,6 +17,7 @@ import (
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/review"
 	"github.com/promptopt/promptopt/store"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // findStack learns what people did with earlier requests, and what still waits.
@@ -97,7 +98,7 @@ func (n *night) restack(ctx context.Context, checkout *git.Checkout) error {
 }
 
 func stopsNight(err error) bool {
-	return errors.Is(err, optimizer.ErrOutage) || errors.Is(err, optimizer.ErrDeadGuards)
+	return errors.Is(err, optimizer.ErrOutage) || errors.Is(err, optimizer.ErrDeadGuards) || errors.Is(err, replay.ErrReplayed)
 }
 
 // restackSeparate brings up to date the requests that hold one fix alone.
