@@ -61,6 +61,7 @@ func TestWhatIsLeftUnsent(t *testing.T) {
 		"one section":        {list{sections}, list{"Refund only what was paid.\nAsk for the order's number."}, list{"## Accounts\nNever close an account.\nAsk twice."}},
 		"each section once":  {list{sections}, list{"Refund only what was paid.\nAsk for the order's number.", "Never close an account.\nAsk twice."}, nil},
 		"a branch":           {list{"Be kind. {% if a %}Never run it.{% else %}Always run it.{% endif %}"}, list{"Be kind. Always run it."}, list{"Never run it."}},
+		"tagged sections":    {list{"<a>\nBe kind.\n</a>\n<b>\nNever run it.\n</b>"}, list{"Be kind."}, list{"<b>\nNever run it.\n</b>"}},
 		"a comment":          {list{"<!-- ask Ann before you edit -->\nBe kind."}, list{"Be kind."}, nil},
 		"JSON":               {list{`a.json={"model": "gpt-4o", "a": "Be kind.\nUse \u00e9lan.", "b": "Never run it."}`}, list{"Be kind.\nUse élan."}, list{`Never run it."}`}},
 		"Japanese":           {list{"あなたは{shop}の担当者です。", "返金はしないでください。"}, list{"あなたは花屋の担当者です。"}, list{"返金はしないでください。"}},

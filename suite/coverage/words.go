@@ -73,14 +73,14 @@ type promptWord struct {
 	word
 	part int
 	// syntax marks what an agent may fill in or take out: placeholders, comments,
-	// headings and the keys of data. It counts as sent with the text around it.
+	// headings, tags and the keys of data. It counts as sent with the text around it.
 	syntax, heading         bool
 	opensPiece, closesPiece bool
 }
 
 var patterns = sync.OnceValue(func() (p struct{ aside, heading, dataName, frontMatter, key, quoted *regexp.Regexp }) {
-	p.aside = regexp.MustCompile(`(?s:<!--.*?-->)|(?:^|\s)@\S+`)
-	p.heading = regexp.MustCompile(`(?m)^[ \t]*(?:#{1,6} .*|\[[\w. -]+\]|[=-]{2,} .* [=-]{2,})$`)
+	p.aside = regexp.MustCompile(`(?s:<!--.*?-->)|(?:^|\s)@\S+|</[\w-]+>`)
+	p.heading = regexp.MustCompile(`(?m)^[ \t]*(?:#{1,6} .*|\[[\w. -]+\]|<[\w-]+>|[=-]{2,} .* [=-]{2,})$`)
 	p.dataName = regexp.MustCompile(`(?i)^[^#]*\.(?:json|ya?ml|toml)(?:\.\w+)?$`)
 	p.frontMatter = regexp.MustCompile(`(?s)^(?:---\n.*?\n---|\+\+\+\n.*?\n\+\+\+)`)
 	// A key takes its value along if that is a setting, which has no space.
