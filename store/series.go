@@ -105,13 +105,15 @@ func (s *Store) Trends(since time.Time) (map[string][]Point, error) {
 		all := map[string]*growingSeries{}
 		for i, from := range sources {
 			for k, content := range t.ascend(tallies, from.prefix) {
-				_, eval, fingerprint := splitTallyKey(k)
-				series, u := all[eval], unpacker(content)
+				// A year has a third of a million of these, so an eval's id is copied only once.
+				rest, u := unpacker(k[len(from.prefix):]), unpacker(content)
+				eval := rest.bytes()
+				series := all[string(eval)]
 				if series == nil {
 					series = &growingSeries{points: make([]Point, 0, min(len(sources)-i, 512))}
-					all[eval] = series
+					all[string(eval)] = series
 				}
-				series.add(from, fingerprint, u.counts(), nil)
+				series.add(from, rest.text(), u.counts(), nil)
 			}
 		}
 		trends := make(map[string][]Point, len(all))
