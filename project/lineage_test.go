@@ -475,7 +475,7 @@ func TestRandomHistoriesAreToldTruly(t *testing.T) {
 			}
 		})
 	}
-	for _, name := range strings.Split("step fix,step apply,step revert,step merge,step check,step old text,step copy in,step take out,proposed,stale,applied,merged,rejected,reverted", ",") {
+	for name := range strings.SplitSeq("step fix,step apply,step revert,step merge,step check,step old text,step copy in,step take out,proposed,stale,applied,merged,rejected,reverted", ",") {
 		if done[name] == 0 {
 			t.Errorf("no history had %q", name)
 		}
