@@ -64,15 +64,23 @@ func (p Project) version(r *http.Request) (page, error) {
 	return shown, err
 }
 
-// compare takes the head for a side that is not named.
+// compare takes the head for a side that is "current", or not named.
 func (p Project) compare(r *http.Request) (page, error) {
+	head, err := p.Store.Head()
+	if err != nil {
+		return page{}, err
+	}
 	var sides [2]prompts.Version
-	for i, name := range []string{"from", "to"} {
-		v, err := review.LoadVersion(p.Store, cmp.Or(review.Line(r.FormValue(name)), review.Current))
+	for i, side := range []string{"from", "to"} {
+		name := review.Line(r.FormValue(side))
+		if name == "" || name == review.Current {
+			name = head
+		}
+		node, err := p.Store.Version(name)
 		if err != nil {
 			return page{}, err
 		}
-		sides[i] = prompts.New(v.Parts...)
+		sides[i] = node.Version
 	}
 	return page{template: "compare", Section: "lineage", Title: "Compare", Data: review.DiffOf(sides[0], sides[1])}, nil
 }
