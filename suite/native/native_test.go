@@ -204,6 +204,12 @@ tool result: The user did not answer.
 agent: done`)
 }
 
+func TestWhatATrialShows(t *testing.T) {
+	model := script(use("read_file", `{"path":"a"}`), say("Done."))
+	r := run(t, mustLoad(t, Options{Model: model}, "[read_file]", "{id: a, input: [{user: Hi}, {assistant: Hello}, {user: Go}], expect: [{reply: {contains: Done}}]}"))
+	equal(t, []int{r.Transcript.Scripted, r.Seen.Steps, r.Seen.ToolCalls, len(r.Seen.Sent)}, []int{3, 2, 1, 1})
+}
+
 func TestRequestsAreStable(t *testing.T) {
 	var sent [2]string
 	for i := range sent {

@@ -168,10 +168,11 @@ func (r *recorder) findPrompt(c *modelCall) (side bool) {
 		return false
 	}
 	text := requestText(c.request)
-	if text.holdsAny(v.distinctive) {
+	stale := v.staleIn(text)
+	if text.holdsAny(v.distinctive) && (!stale || !v.onlyRemoves) {
 		v.reached.Store(true)
 	}
-	r.Stale = r.Stale || v.staleIn(text)
+	r.Stale = r.Stale || stale
 	return len(c.tools) == 0 && !sends && !text.holdsAny(v.passages)
 }
 

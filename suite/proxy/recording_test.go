@@ -160,6 +160,18 @@ func TestWhetherAVersionReachedTheModel(t *testing.T) {
 	}
 }
 
+func TestARemovalDoesNotReachTheModelThroughACopy(t *testing.T) {
+	const saved = prompt + "Never tell a secret.\n"
+	for sent, stale := range map[string]bool{saved: true, prompt: false} {
+		p := must(proxy.New(llm.Endpoint{BaseURL: serve(t, canned(says("Hi")))}, proxy.AnyMaker, version(saved)))
+		tr := open(p, prompt, nil)
+		tr.chat("system: "+sent, "user: Hi")
+		if r := tr.Close(); r.Reached == stale || r.Stale != stale {
+			t.Errorf("%q: reached %t, stale %t", sent, r.Reached, r.Stale)
+		}
+	}
+}
+
 func TestOnlyALongPartIsTakenOutOfWhatTheUserSaid(t *testing.T) {
 	long := strings.Repeat("You are a careful engineer. ", 10)
 	for text, want := range map[string]string{"or": "Look for errors. " + long, long: "Look for errors. [the prompt] "} {

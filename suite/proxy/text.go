@@ -23,6 +23,10 @@ func (t Text) Holds(piece string) bool {
 
 func (t Text) holdsAny(pieces []string) bool { return slices.ContainsFunc(pieces, t.Holds) }
 
+func (t Text) holdsAll(pieces []string) bool {
+	return !slices.ContainsFunc(pieces, func(piece string) bool { return !t.Holds(piece) })
+}
+
 func requestText(request []byte) Text {
 	var b strings.Builder
 	eachString(request, func(text string) {

@@ -19,7 +19,9 @@ type trackedVersion struct {
 	distinctive []string
 	// replaced holds the passages of each saved part that this version changes.
 	replaced [][]string
-	index    func() *coverage.Index
+	// onlyRemoves reports that it has no passage of its own. replaced then has only the parts that lose one.
+	onlyRemoves bool
+	index       func() *coverage.Index
 	// reached is set once some trial has sent a distinctive passage.
 	reached atomic.Bool
 }
@@ -38,7 +40,7 @@ func newTrackedVersion(v, saved prompts.Version) *trackedVersion {
 	old := squeeze(saved.Text())
 	t.distinctive = slices.DeleteFunc(slices.Clone(t.passages), func(p string) bool { return strings.Contains(old, p) })
 	if len(t.distinctive) == 0 {
-		t.distinctive = t.passages
+		t.distinctive, t.onlyRemoves = t.passages, true
 	}
 	for i, part := range saved.Parts {
 		// A part that another one repeats may be sent as that one.
@@ -47,6 +49,10 @@ func newTrackedVersion(v, saved prompts.Version) *trackedVersion {
 			t.replaced = append(t.replaced, old)
 		}
 	}
+	if t.onlyRemoves {
+		now := Text(squeeze(v.Text()))
+		t.replaced = slices.DeleteFunc(t.replaced, now.holdsAll)
+	}
 	t.index = sync.OnceValue(func() *coverage.Index { return coverage.NewIndex(v) })
 	return t
 }
@@ -54,7 +60,5 @@ func newTrackedVersion(v, saved prompts.Version) *trackedVersion {
 // staleIn reports that a request has all of a saved part that the version changes.
 // One that has some of it may just lack the section with the change.
 func (t *trackedVersion) staleIn(text Text) bool {
-	return slices.ContainsFunc(t.replaced, func(old []string) bool {
-		return !slices.ContainsFunc(old, func(passage string) bool { return !text.Holds(passage) })
-	})
+	return slices.ContainsFunc(t.replaced, text.holdsAll)
 }
