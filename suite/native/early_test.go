@@ -11,6 +11,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/internal/yamlfile"
+	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
 )
 
@@ -59,9 +60,9 @@ func TestEndingEarlyNeverChangesTheOutcome(t *testing.T) {
 		}
 		s, _ := r.scenario(evals[0], prompt)
 		r.agent.Model = script(steps...)
-		short, _ := r.trial(t.Context(), evals[0], s)
+		short, _ := r.trial(t.Context(), evals[0], s, prompts.Version{})
 		s.Settled, r.agent.Model = nil, script(steps...)
-		full, _ := r.trial(t.Context(), evals[0], s)
+		full, _ := r.trial(t.Context(), evals[0], s, prompts.Version{})
 		if (short.Reason == "") != (full.Reason == "") || short.Transcript.EndedEarly != (short.Usage.Calls < full.Usage.Calls) {
 			rt.Fatalf("ended early: %+v\nplayed out: %+v", short, full)
 		}
