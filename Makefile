@@ -9,7 +9,7 @@ LINT := $(PROMPTOPT_CACHE)/golangci-lint-$(LINT_VERSION)
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(PROMPTOPT_CACHE)/actionlint-$(ACTIONLINT_VERSION)
 
-.PHONY: build lint cross test test-presets demo bench speed
+.PHONY: build lint cross test test-presets test-sdks demo bench speed
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/promptopt
@@ -26,12 +26,16 @@ cross:
 
 test: lint
 	.ci/runners/with .ci/runners/lint
-	gitea=$$(.ci/install-gitea) && PROMPTOPT_GITEA=$$gitea .ci/runners/with go test -tags integration $(PKGS)
+	gitea=$$(.ci/install-gitea) && PROMPTOPT_GITEA=$$gitea TEST_SDKS="agents vercel" .ci/runners/with go test -tags integration $(PKGS)
 	examples/demo/with-model --small go test -count=1 -tags realmodel -run RealModel ./cmd/...
 
 # Adds Claude Code and opencode to the agents that `make test` runs.
 test-presets:
 	go test -tags integration -timeout 20m ./suite/external/integration -run Presets -all-presets
+
+# Adds DSPy and Google ADK to the SDKs that `make test` observes.
+test-sdks:
+	TEST_SDKS="agents vercel dspy adk" .ci/runners/with go test -tags integration -timeout 20m ./suite/command -run SDKs
 
 demo:
 	@examples/demo/run

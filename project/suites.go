@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -171,7 +172,7 @@ func (f *folder) openCopies(ctx context.Context, passive bool) error {
 	c := f.Config
 	o := command.Options{
 		Config: c.Path, Home: f.home, Prompt: c.Prompt, Hooks: c.Hooks, State: filepath.Join(cmp.Or(f.home, c.Dir), StateDir),
-		Passive: passive, Hidden: withheld(c), Redactor: f.Redactor(), Note: f.options.Note,
+		Passive: passive, Hidden: withheld(c), Redactor: f.Redactor(), Note: f.options.Note, Meter: f.meter(),
 	}
 	for _, s := range c.Suites {
 		o.Copy = append(o.Copy, s.Copy...)
@@ -184,6 +185,18 @@ func (f *folder) openCopies(ctx context.Context, passive bool) error {
 	return err
 }
 
+// meter prices a suite's calls by the models that the config names.
+func (f *folder) meter() command.Meter {
+	c := f.Config
+	m := command.Meter{Prices: map[string]*llm.Price{}, Tokens: c.Budget.Tokens > 0, Dollars: c.Budget.Dollars > 0}
+	for _, e := range slices.Concat(c.Models, []llm.Endpoint{c.Rewriter, c.Judge, c.Agent.Endpoint}) {
+		if e.Price != nil {
+			m.Prices[e.Model] = e.Price
+		}
+	}
+	return m
+}
+
 // recorder returns what leads a suite through the proxy, if it asks for that.
 func (f *folder) recorder(s command.Settings, set *evalSet) command.Wrapper {
 	if !s.Proxy {
@@ -191,6 +204,9 @@ func (f *folder) recorder(s command.Settings, set *evalSet) command.Wrapper {
 	}
 	saved, _ := f.prompt() // whoever needs the prompt reports on it
 	p, err := proxy.New(f.Config.Agent.Endpoint, proxy.AnyMaker, saved)
+	if err == nil && f.Config.Budget.Dollars > 0 && f.Config.Agent.Endpoint.Price == nil {
+		err = errors.New("budget.dollars cannot be enforced without agent.price; set that, or budget `tokens` instead")
+	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", s.Where, err)
 		set.cannotUse(err)

@@ -171,3 +171,12 @@ func (s *Service) explain(subject string, f *fault, tries int) error {
 		return errors.New(text)
 	}
 }
+
+// Observed returns the service that another program was seen to call, with a key of its own.
+func Observed(origin string) (*Service, error) {
+	a, err := parseURL("the address of a model call", origin)
+	if err != nil {
+		return nil, err
+	}
+	return &Service{address: a, key: key{env: "the agent's key"}, redactor: a.redactor(key{}), relays: true}, nil
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/promptopt/promptopt/internal/redact"
 	"github.com/promptopt/promptopt/prompts"
+	"github.com/promptopt/promptopt/suite/observe"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -32,7 +33,8 @@ type Options struct {
 	// Redactor takes secrets out of all that a process prints.
 	Redactor *redact.Redactor
 	// Note, if set, is told of slow steps.
-	Note func(string)
+	Note  func(string)
+	Meter Meter
 	// Passive forbids running anything in order to list a suite.
 	Passive bool
 }
@@ -159,7 +161,7 @@ func (p *CopyPool) newWorkCopy(ctx context.Context, space *scratch.Space) (*work
 		return nil, err
 	}
 	c := &workCopy{Copy: made}
-	if err := os.CopyFS(made.Aside, reporters); err != nil {
+	if err := errors.Join(os.CopyFS(made.Aside, reporters), observe.Install(made.Aside)); err != nil {
 		return nil, err
 	}
 	return c, p.hook(ctx, c, "setup", p.Hooks.Setup)

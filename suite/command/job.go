@@ -16,6 +16,8 @@ import (
 
 	"github.com/promptopt/promptopt/internal/clip"
 	"github.com/promptopt/promptopt/internal/process"
+	"github.com/promptopt/promptopt/internal/tempdir"
+	"github.com/promptopt/promptopt/suite/observe"
 	"github.com/promptopt/promptopt/suite/scratch"
 )
 
@@ -25,6 +27,7 @@ const (
 	stderrFile    = "stderr"
 	reportFile    = "report.jsonl"
 	selectionFile = "selection.json"
+	callsFile     = "calls.jsonl"
 	// progressFile grows with each step of a runner that reports only at its end.
 	progressFile = "progress"
 )
@@ -47,6 +50,7 @@ type job struct {
 	limit  time.Duration
 	took   time.Duration
 	report report
+	log    observe.Log
 }
 
 func (j *job) listing() bool { return len(j.tests) == 0 }
@@ -85,6 +89,17 @@ func (r *runner) launch(ctx context.Context, c *workCopy, tests []test, extra []
 	if err := j.prepare(); err != nil {
 		return nil, err
 	}
+	temp, err := tempdir.New("trial")
+	if err != nil {
+		return nil, err
+	}
+	defer temp.Close()
+	j.usePrivate(temp.Path)
+	stopWatching, err := j.watch(extra == nil && !r.hooked())
+	if err != nil {
+		return nil, err
+	}
+	defer stopWatching()
 	stdout, err := os.Create(j.path(stdoutFile))
 	if err != nil {
 		return nil, err
@@ -115,6 +130,37 @@ func (r *runner) launch(ctx context.Context, c *workCopy, tests []test, extra []
 	j.exit, j.limit, j.took = exit, p.Limit, time.Since(started)
 	j.report = r.kind.read(j)
 	return j, nil
+}
+
+// usePrivate gives a job a temporary folder and caches of its own, but for those that the suite's `env` names.
+func (j *job) usePrivate(dir string) {
+	for _, entry := range append(observe.PrivateCaches(dir), "TMPDIR="+dir, "TMP="+dir, "TEMP="+dir) {
+		if name, _, _ := strings.Cut(entry, "="); scratch.Env(j.Env).Get(name) == "" {
+			j.env = j.env.With(entry)
+		}
+	}
+}
+
+// watch has a job's model calls logged, through a relay too if that is wanted. stop reads the log.
+func (j *job) watch(relayed bool) (stop func(), err error) {
+	hooks, err := observe.Start(j.workCopy.Aside, j.path(callsFile), j.env)
+	if err != nil {
+		return nil, err
+	}
+	j.env = j.env.With(hooks...)
+	read := func() { j.log = observe.Read(j.path(callsFile)) }
+	if !relayed || j.listing() {
+		return read, nil
+	}
+	relay, err := observe.NewRelay(j.path(callsFile), j.env)
+	if err != nil {
+		return nil, err
+	}
+	j.env = j.env.With(relay.Env...)
+	return func() {
+		relay.Close()
+		read()
+	}, nil
 }
 
 // prepare removes logs and reports that came with the project, so that they are not taken for this process's.

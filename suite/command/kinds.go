@@ -85,7 +85,8 @@ func vitest(j *job) []string {
 func jest(j *job) []string {
 	j.env = j.env.With("PROMPTOPT_REPORT="+j.path(reportFile), "PROMPTOPT_SELECTION="+j.path(selectionFile))
 	return slices.Concat(j.program("jest"), j.Args, j.projects(), []string{
-		"--reporters=" + j.reporter("jest.mjs"), "--bail=0", "--ci", "--randomize=false", "--verbose=false", "--coverage=false", "--watchman=false", "--testNamePattern=" + j.titlePattern(),
+		"--reporters=" + j.reporter("jest.mjs"), "--bail=0", "--ci", "--randomize=false", "--verbose=false", "--coverage=false", "--watchman=false",
+		"--cacheDirectory=" + filepath.Join(j.workCopy.Aside, "jest"), "--testNamePattern=" + j.titlePattern(),
 	}, j.files(regexp.QuoteMeta))
 }
 

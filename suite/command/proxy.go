@@ -85,6 +85,12 @@ func amend(result *suite.Result, r proxy.Recording) {
 	if result.Usage = r.Usage; len(r.Turns) > 0 {
 		result.Transcript.Messages = r.Turns
 	}
+	result.Seen = r.Seen()
+	blame(result, r)
+}
+
+// blame lets a fault of the service decide a trial, whatever the test said.
+func blame(result *suite.Result, r proxy.Recording) {
 	switch {
 	case result.Outcome != suite.Pass && result.Outcome != suite.Fail:
 	case errors.Is(r.Fault, llm.ErrOverflow):
@@ -93,5 +99,7 @@ func amend(result *suite.Result, r proxy.Recording) {
 		result.Outcome, result.Reason = suite.Error, r.Fault.Error()
 	case r.Stalled > 0 && r.Stalled > result.Duration/2:
 		result.Outcome, result.Reason = suite.Error, "the model service gave no answer before the agent hung up"
+	case result.Outcome == suite.Fail && timedOut(result.Reason) && r.Retried > result.Duration/2:
+		result.Outcome, result.Reason = suite.Error, "the test ran out of time while the model service failed its calls"
 	}
 }

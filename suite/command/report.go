@@ -46,6 +46,8 @@ type event struct {
 	Seconds float64       `json:"seconds"`
 	// Marked means that a mark skipped it, and not its own code.
 	Marked bool `json:"marked"`
+	// Label is the test's name in the log of model calls, where that is not its key.
+	Label string `json:"label"`
 
 	messages []llm.Message
 }
@@ -70,7 +72,7 @@ func (r *report) add(e event) {
 	}
 	e.Key = cmp.Or(e.Key, e.ID)
 	if r.byKey[e.Key] == nil {
-		r.byKey[e.Key] = &event{test: e.test, Traits: e.Traits}
+		r.byKey[e.Key] = &event{test: e.test, Traits: e.Traits, Label: e.Label}
 		r.tests = append(r.tests, r.byKey[e.Key])
 	}
 	if r.byName[e.ID] == nil {

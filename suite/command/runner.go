@@ -11,6 +11,7 @@ import (
 
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/proxy"
 )
 
 // A runner is the suite.Runner of one suite.
@@ -27,6 +28,7 @@ type runner struct {
 	findings findings
 	earlier  func() map[string][]string
 	timings  timings
+	observer observer
 	// lost holds the trials that were lost with a process. Each runs alone
 	// next, so that the one at fault is found and the others get their results.
 	// The value is true after a hang, which may be rare, so that the trial stays alone.
@@ -44,6 +46,7 @@ func newRunner(copies *CopyPool, s Settings, wrap Wrapper) (*runner, error) {
 	k.batched = k.batched && !s.Proxy
 	p, err := newPatterns(s.Errors)
 	r := &runner{Settings: s, copies: copies, kind: k, wrap: wrap, patterns: p, tests: map[string]test{}, listed: map[string]test{}}
+	r.observer.reader = sync.OnceValue(func() proxy.Reader { return proxy.NewReader(r.findings.base) })
 	r.earlier = sync.OnceValue(r.earlierEvals)
 	return r, err
 }
@@ -149,7 +152,7 @@ func (r *runner) groups(v prompts.Version, ids []string) (groups [][]string) {
 		return n
 	}
 	for _, id := range ids {
-		if _, alone := r.lost.Load(trialKey{v.ID, id}); alone || !r.kind.batched {
+		if _, alone := r.lost.Load(trialKey{v.ID, id}); alone || !r.kind.batched || r.observer.apart.Load() {
 			groups = append(groups, []string{id})
 			continue
 		}
@@ -184,6 +187,11 @@ func (r *runner) process(ctx context.Context, c *workCopy, v prompts.Version, id
 			r.lost.Store(key, j.exit.TimedOut)
 		} else {
 			r.lost.CompareAndDelete(key, false)
+		}
+	}
+	if wrap == nil {
+		if err := r.observe(j, v, ids, results); err != nil {
+			return nil, nil, err
 		}
 	}
 	if !lost && !j.exit.TimedOut && len(tests) == len(ids) {

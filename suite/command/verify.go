@@ -149,6 +149,7 @@ func (v *verifier) captureInPlace(ctx context.Context) error {
 // capture adds what some evals send to their model on a version.
 func (v *verifier) capture(ctx context.Context, version prompts.Version, ids []string) error {
 	return v.try(ctx, version, ids, capturing(&v.sent), func(t trial) {
+		v.sent += t.job.sent() // the hooks see calls to any address
 		v.said += suite.Transcript{Messages: t.result.Transcript.Messages}.Render(0)
 	})
 }

@@ -23,7 +23,7 @@ function identify({ path, context }, test) {
   const titles = [...test.ancestorTitles, test.title];
   const [id, group] = [[file, ...titles].join(" > "), JSON.stringify([project, file])];
   const traits = [{ kind: "project", text: project }];
-  return { id, key: `${group}${id}#1`, file, titles, group, traits, project: context.config.displayName?.name, description: titles.join(" ") };
+  return { id, key: `${group}${id}#1`, label: `${path} ${titles.join(" ")}`, file, titles, group, traits, project: context.config.displayName?.name, description: titles.join(" ") };
 }
 
 // While a file runs, nothing tells which of its namesakes an event is about.
@@ -50,6 +50,7 @@ export default class Reporter {
   }
 
   onTestCaseResult(file, test) {
+    globalThis[Symbol.for("promptopt")]?.log({ ended: identify(file, test).label });
     stream(file, test, judge(test));
   }
 

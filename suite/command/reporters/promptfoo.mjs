@@ -29,6 +29,7 @@ function select(suite) {
   const rows = rowsOf(suite);
   const prompts = Object.fromEntries(suite.prompts.map((prompt, i) => [prompt.label, promptName(prompt, i, suite.prompts)]));
   const selection = JSON.parse(readFileSync(PROMPTOPT_SELECTION, "utf8"));
+  nameCalls(suite.providers, prompts);
   const byKey = new Map(rows.map((row) => [row.key, row]));
   for (const { place } of selection ?? []) {
     const [key, prompt, provider] = JSON.parse(place);
@@ -48,6 +49,18 @@ function select(suite) {
     ...(selection && !row.whole && { prompts: [...row.prompts], providers: [...row.providers] }),
   }));
   return { ...suite, tests, scenarios: [] };
+}
+
+// nameCalls tells the log of model calls which cell a provider is working on.
+function nameCalls(providers, prompts) {
+  const hooks = globalThis[Symbol.for("promptopt")];
+  for (const provider of hooks ? providers : []) {
+    const callApi = provider.callApi.bind(provider);
+    provider.callApi = (prompt, context, ...rest) => {
+      const place = [context?.test?.promptoptRow, prompts[context?.prompt?.label], hash(providerName(provider))];
+      return hooks.named.run(JSON.stringify(place), callApi, prompt, context, ...rest);
+    };
+  }
 }
 
 // promptName leaves out the prompt's text, which promptfoo puts in a label and a candidate changes.

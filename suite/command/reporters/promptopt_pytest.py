@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import json
 import os
@@ -14,6 +15,7 @@ import pytest
 # Taken out of the environment, so that a pytest which a test starts is left alone.
 REPORT = os.environ.pop("PROMPTOPT_REPORT", os.devnull)
 SELECTION = os.environ.pop("PROMPTOPT_SELECTION", "")
+CALLS = os.environ.get("PROMPTOPT_CALLS", os.devnull)
 
 
 def emit(**event: object) -> None:
@@ -95,7 +97,34 @@ running: dict[str, str] = {}
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
     running[item.nodeid] = item.stash.get(KEY, "")
-    yield
+    with calls_of(running[item.nodeid]):
+        yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(fixturedef: pytest.FixtureDef[object]) -> Iterator[None]:
+    with calls_of(owners[-1] if fixturedef.scope == "function" else ""):
+        yield
+
+
+owners = [""]
+
+
+@contextlib.contextmanager
+def calls_of(test: str) -> Iterator[None]:
+    """Gives a test the model calls of any thread or process, meanwhile. "" is no test."""
+    owners.append(test)
+    note_owner()
+    try:
+        yield
+    finally:
+        owners.pop()
+        note_owner()
+
+
+def note_owner() -> None:
+    with open(CALLS, "a", encoding="utf-8") as calls:
+        calls.write(json.dumps({"running": owners[-1]}) + "\n")
 
 
 def pytest_runtest_logstart(nodeid: str) -> None:

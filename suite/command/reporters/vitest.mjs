@@ -29,7 +29,7 @@ function identifyAll(module) {
     const id = [file, ...titles].join(" > ");
     counts.set(id, (counts.get(id) ?? 0) + 1);
     const key = `${group}${id}#${counts.get(id)}`;
-    identities.set(test.id, { id, key, file, titles, group, traits, description: titles.join(" ") });
+    identities.set(test.id, { id, key, label: test.id, file, titles, group, traits, description: titles.join(" ") });
   }
   if (counts.size < tests.length) for (const test of tests) identities.get(test.id).place = test.id;
 }
@@ -54,6 +54,11 @@ function judge(test) {
 
 export default class Reporter {
   logs = new Map();
+
+  // Vitest 2 calls none of the methods that tell of a test.
+  onInit({ version }) {
+    if (parseInt(version) < 3) emit({ outcome: "error", message: `promptopt needs Vitest 3 or later, and this is ${version}; upgrade it, or use \`runner: command\` with its JUnit reporter` });
+  }
 
   // The command line picks files and titles. This leaves out their other projects and namesakes.
   onTestRunStart(specifications) {
@@ -81,6 +86,7 @@ export default class Reporter {
   }
 
   onTestCaseResult(test) {
+    globalThis[Symbol.for("promptopt")]?.log({ ended: test.id });
     if (test.result().state === "skipped") emit({ ...identify(test), running: false });
     else emit({ ...identify(test), ...judge(test), seconds: (test.diagnostic()?.duration ?? 0) / 1000 });
   }
