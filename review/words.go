@@ -77,7 +77,7 @@ func dollars(d float64) string {
 	return fmt.Sprintf("$%.2f", d)
 }
 
-const uncounted = " (without the suite's own, which only `proxy: true` counts)"
+const uncounted = " (without the suite's own, where its model calls go unobserved)"
 
 // String is the cost on one line.
 func (c Cost) String() string {

@@ -139,7 +139,7 @@ type Suite struct {
 	// Shares, if set, names what the suite's trials contend for. Suites with the
 	// same one, such as the two sides of a check, count against Parallel together.
 	Shares string
-	// Uncounted means that its model calls are not seen, so that its trials have no usage.
+	// Uncounted means that its model calls may go unseen, so that its trials have no usage.
 	Uncounted bool
 	// Startup, if set, gives the mean time so far that a batch takes to start,
 	// and that a trial then adds. Both are 0 until they are known.

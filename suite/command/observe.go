@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +16,6 @@ import (
 	"github.com/promptopt/promptopt/suite"
 	"github.com/promptopt/promptopt/suite/observe"
 	"github.com/promptopt/promptopt/suite/proxy"
-	"github.com/promptopt/promptopt/suite/scratch"
 )
 
 // A Meter says what the suites' model calls cost, and which budgets rely on that.
@@ -71,12 +69,6 @@ func (j *job) sent() (text proxy.Text) {
 
 // hooked reports that the runner is in Python or Node, and so needs no relay.
 func (r *runner) hooked() bool { return r.Runner != "go" && r.Runner != "command" }
-
-// observable reports, before any trial, that the suite's calls are likely to be seen.
-func (r *runner) observable() bool {
-	env := scratch.Env(os.Environ()).With(r.Env...)
-	return r.Proxy || r.hooked() || slices.ContainsFunc(proxy.AddressVariables(), func(name string) bool { return env.Get(name) != "" })
-}
 
 // callsByTest sorts a job's calls by the report's events. Those of no known test are under nil.
 func (j *job) callsByTest() (calls map[*event][]proxy.Call, spawned map[*event]bool) {

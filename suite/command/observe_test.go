@@ -22,7 +22,7 @@ func echoModel(t *testing.T) string {
 		if r.Model == "down" {
 			return simmodel.Reply{Fault: &simmodel.Fault{Status: http.StatusServiceUnavailable}}
 		}
-		return simmodel.Text("[[ ## answer ## ]]\nHello")
+		return simmodel.Text("<answer>Hello</answer>") // as DSPy wants it
 	}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if key := r.Header.Get("Authorization"); key != "" && key != "Bearer own-key" {

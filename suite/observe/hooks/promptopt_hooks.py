@@ -57,8 +57,11 @@ class Call:
         test = os.environ.get("PROMPTOPT_TEST") or os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
         log(call=self.id, url=url.partition("?")[0], data=encode(body), inherited=test)
 
-    def answered(self, status: int, headers: Iterable[tuple[str, str]] = (), chunked: bool = False) -> None:
-        kept = {name: value for name, value in headers if name.lower() == "content-encoding" or "cache" in name.lower()}
+    def answered(
+        self, status: int, headers: Iterable[tuple[str, str]] = (), chunked: bool = False, decoded: bool = False
+    ) -> None:
+        encoding = "" if decoded else "content-encoding"
+        kept = {name: value for name, value in headers if name.lower() == encoding or "cache" in name.lower()}
         log(call=self.id, status=status, headers=kept, chunked=chunked)
 
     def received(self, data: bytes) -> None:
@@ -99,7 +102,7 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
 
 class Stream:
-    """The body of a reply in httpcore."""
+    """The body of a reply, in pieces."""
 
     def __init__(self, stream: Any, call: Call) -> None:
         self.stream, self.call = stream, call
@@ -273,9 +276,7 @@ def hook_aiohttp(aiohttp: Any) -> None:
                 call.answered(error.status)
                 raise
         decoded = kwargs.get("auto_decompress", self._auto_decompress) is not False
-        call.answered(
-            response.status, [(k, v) for k, v in response.headers.items() if not decoded or "-enc" not in k.lower()]
-        )
+        call.answered(response.status, response.headers.items(), decoded=decoded)
         calls[response.content] = call
         return response
 
@@ -296,6 +297,34 @@ def hook_aiohttp(aiohttp: Any) -> None:
         return original(self, error, *args, **kwargs)
 
     aiohttp.ClientSession._request = request
+
+
+def hook_lm15(transports: Any) -> None:
+    """Serves DSPy, which has an HTTP client of its own."""
+
+    def begin(request: Any) -> Call | None:
+        return Call(request.url, request.body) if may_call_model(request.method, request.body) else None
+
+    def tee(response: Any, call: Call, stream: type[Stream]) -> Any:
+        call.answered(response.status, response.headers, decoded=True)
+        response._chunks = stream(response._chunks, call)
+        return response
+
+    @wrap(transports.StdlibTransport, "stream")
+    def stream(original: Any, self: Any, request: Any) -> Any:
+        call = begin(request)
+        if not call:
+            return original(self, request)
+        with call.watching():
+            return tee(original(self, request), call, SyncStream)
+
+    @wrap(transports.StdlibAsyncTransport, "_do_stream")
+    async def stream_async(original: Any, self: Any, request: Any) -> Any:
+        call = begin(request)
+        if not call:
+            return await original(self, request)
+        with call.watching():
+            return tee(await original(self, request), call, AsyncStream)
 
 
 def hook_subprocess(subprocess: Any) -> None:
@@ -343,6 +372,8 @@ HOOKS: dict[str, Callable[[Any], None]] = {
     "httpcore2": hook_httpcore,
     "http.client": hook_http_client,
     "aiohttp": hook_aiohttp,
+    "lm15.transports": hook_lm15,
+    "dspy._vendor.lm15.transports": hook_lm15,
     "subprocess": hook_subprocess,
     "vcr.cassette": hook_vcr,
     "dspy.clients.cache": hook_dspy,
