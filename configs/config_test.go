@@ -146,7 +146,7 @@ func TestErrors(t *testing.T) {
 		least + "  baseURL: x":                 `did you mean "base_url"?`,
 		least + "  timeout: 30":                ":4: \"timeout\" must be a time with a unit",
 		least + "  api: grpc":                  "one of chat, responses",
-		least + "  api_key: sk-SECRET":         ":4: a key must not stand",
+		least + "  api_key: sk-SECRET":         ":4: a key must not be in",
 		least + "  api_key_env: sk-SECRET":     "name of an environment variable",
 		least + "  api_key_env: gsk_SECRET0123456789abcdefghijklmn": "name of an environment variable",
 		least + "  base_url: http://u:SECRET@a/v1":                  "password",

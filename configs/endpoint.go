@@ -135,7 +135,7 @@ func keyVariable(n yamlfile.Node, dst *string) error {
 	}
 	keyLike := len(*dst) >= 32 && strings.ToUpper(*dst) != *dst && strings.ContainsAny(*dst, "0123456789")
 	if keyLike || !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(*dst) {
-		return n.Errorf("`api_key_env` takes the name of an environment variable, such as MY_API_KEY, with no $; the key itself must not stand here")
+		return n.Errorf("`api_key_env` takes the name of an environment variable, such as MY_API_KEY, with no $; the key itself must not be here")
 	}
 	return nil
 }

@@ -113,7 +113,7 @@ func (l *layers) section(name string, keys ...string) (map[string]yamlfile.Node,
 func fields(n yamlfile.Node, known ...string) (map[string]yamlfile.Node, error) {
 	for _, key := range []string{"api_key", "apiKey", "api-key", "apikey", "openai_api_key", "OPENAI_API_KEY"} {
 		if secret := n.Get(key); !secret.IsZero() {
-			return nil, secret.Errorf("a key must not stand in the config, which gets committed and copied; put it in an environment variable, and name that with `api_key_env`")
+			return nil, secret.Errorf("a key must not be in the config, which gets committed and copied; put it in an environment variable, and name that with `api_key_env`")
 		}
 	}
 	return n.Fields(known...)

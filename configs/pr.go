@@ -25,7 +25,7 @@ type PR struct {
 
 func readPR(c *Config, l *layers) error {
 	if secret := l.file.Get("pr").Get("token"); !secret.IsZero() {
-		return secret.Errorf("a token must not stand in the config, which gets committed and copied; put it in an environment variable, and name that with `token_env`")
+		return secret.Errorf("a token must not be in the config, which gets committed and copied; put it in an environment variable, and name that with `token_env`")
 	}
 	p := &c.PR
 	f, err := l.section("pr", "remote", "base", "forge", "url", "repo", "token_env", "transcripts")
