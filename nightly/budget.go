@@ -16,21 +16,12 @@ type budget struct {
 	// limit has Trials and Attempts set.
 	limit optimizer.Budget
 	cost  optimizer.Cost
-	// uncounted reports trials whose tokens are not in cost.
-	uncounted bool
 	// since is when the night would have started, had it never been stopped.
 	since time.Time
 }
 
-func (b *budget) pay(c optimizer.Cost) {
-	b.cost.Trials += c.Trials
-	b.cost.Errors += c.Errors
-	b.cost.Attempts += c.Attempts
-	b.cost.Usage.Add(c.Usage)
-}
-
 func (b *budget) spent() review.Cost {
-	return review.Cost{Cost: b.cost, Seconds: time.Since(b.since).Seconds(), Uncounted: b.uncounted}
+	return review.Cost{Cost: b.cost, Seconds: time.Since(b.since).Seconds()}
 }
 
 // share returns a share of what is left as the budget of one run, or else names
@@ -78,8 +69,7 @@ func (n *night) run(doing string, share float64, step project.Step) (project.Res
 		j.Journal = n.stack.Journal()
 	}
 	result, err := step(project.RunOptions{Doing: doing, Budget: &limit, Journal: j})
-	n.budget.pay(result.Run.Cost)
-	n.budget.uncounted = n.budget.uncounted || result.Run.Cost.Trials > 0 && result.Report.Cost.Uncounted
+	n.budget.cost.Add(result.Run.Cost)
 	// A suite that fails to show that it reads the candidate may do so by chance,
 	// so the night has no answer. An agent's set-up is a mistake in the config.
 	if errors.Is(err, project.ErrNotReady) && !errors.Is(err, external.ErrSetup) {

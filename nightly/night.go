@@ -201,12 +201,7 @@ func (n *night) begin() (err error) {
 		if err != nil {
 			return err
 		}
-		told, err := review.LoadRun(n.own.Store, id)
-		if err != nil {
-			return err
-		}
-		n.budget.pay(r.Cost)
-		n.budget.uncounted = n.budget.uncounted || told.Cost.Uncounted
+		n.budget.cost.Add(r.Cost)
 		n.budget.since = n.budget.since.Add(-r.Updated.Sub(r.Started))
 	}
 	return n.own.Store.PutNight(&n.record)

@@ -18,7 +18,7 @@ func TestEachRunGetsWhatIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := optimizer.Budget{Attempts: 20, Trials: 1000, Tokens: 9000, Dollars: 5, Time: time.Hour}
 		p := budget{limit: limit, since: time.Now()}
-		p.pay(optimizer.Cost{Trials: 100, Attempts: 3, Usage: llm.Usage{Input: 1000, Dollars: 1}})
+		p.cost.Add(optimizer.Cost{Trials: 100, Attempts: 3, Usage: llm.Usage{Input: 1000, Dollars: 1}})
 		time.Sleep(20 * time.Minute)
 		want := optimizer.Budget{Attempts: 17, Trials: 450, Tokens: 4000, Dollars: 2, Time: 20 * time.Minute}
 		if got, short := p.share(0.5); got != want || short != "" {
@@ -29,7 +29,7 @@ func TestEachRunGetsWhatIsLeft(t *testing.T) {
 			"trials": {Trials: 900}, "tokens": {Usage: llm.Usage{Input: 7900}}, "dollars": {Usage: llm.Usage{Dollars: 3.95}},
 		} {
 			q := p
-			q.pay(more)
+			q.cost.Add(more)
 			if _, short := q.share(1); short != name {
 				t.Errorf("short of %q, want %s", short, name)
 			}

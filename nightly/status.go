@@ -40,7 +40,7 @@ func (s *status) record(n review.NightReport, err error, ended time.Time) {
 		s.succeeded++
 	}
 	s.proposals += len(n.Fixed())
-	s.spent.pay(n.Cost.Cost)
+	s.spent.cost.Add(n.Cost.Cost)
 }
 
 func (s *status) remember(n review.NightReport, ended time.Time) {

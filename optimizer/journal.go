@@ -140,4 +140,15 @@ type Cost struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Usage covers the agent, the judge and the rewriter.
 	Usage llm.Usage `json:"usage"`
+	// Uncounted reports trials whose model calls were not observed, and so are not in Usage.
+	Uncounted bool `json:"uncounted,omitempty"`
+}
+
+// Add adds the cost of another run.
+func (c *Cost) Add(d Cost) {
+	c.Trials += d.Trials
+	c.Errors += d.Errors
+	c.Attempts += d.Attempts
+	c.Usage.Add(d.Usage)
+	c.Uncounted = c.Uncounted || d.Uncounted
 }

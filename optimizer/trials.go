@@ -159,6 +159,9 @@ func (s *session) take(r suite.Result) {
 		s.run.Cost.Errors++
 		s.lastError = f.eval.ID + ": " + r.Reason
 	}
+	if (r.Outcome == suite.Pass || r.Outcome == suite.Fail) && r.Seen == nil && r.Usage.Calls == 0 {
+		s.run.Cost.Uncounted = true
+	}
 	if r.Seen != nil && r.Seen.Unread > 0 && !slices.Contains(s.run.Notes, unreadNote) {
 		s.run.Notes = append(slices.Clone(s.run.Notes), unreadNote)
 	}

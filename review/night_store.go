@@ -130,26 +130,13 @@ func loadNights(s *store.Store, stored []store.Night) ([]Night, error) {
 		if at := slices.IndexFunc(requests, func(r store.Request) bool { return n.Request != nil && r.Branch == n.Request.Branch }); at >= 0 {
 			n.RequestNow = requests[at]
 		}
-		if n.Cost == (Cost{}) {
-			if err := n.addUpRuns(s); err != nil {
-				return nil, err
+		if n.Cost == (Cost{}) { // its report has none yet
+			for _, r := range n.Runs {
+				n.Cost.add(r.Cost)
 			}
 		}
 	}
 	return nights, nil
-}
-
-// addUpRuns gives a cost to a night whose report has none yet.
-func (n *Night) addUpRuns(s *store.Store) error {
-	for _, r := range n.Runs {
-		whole, err := LoadRun(s, r.ID)
-		if err != nil {
-			return err
-		}
-		r.Cost.Uncounted = whole.Cost.Uncounted
-		n.Cost.add(r.Cost)
-	}
-	return nil
 }
 
 // Failing lists the evals that were below green, gave no answer, or had newly fallen.

@@ -54,8 +54,6 @@ type Step struct {
 type Cost struct {
 	optimizer.Cost
 	Seconds float64 `json:"seconds"`
-	// Uncounted reports trials whose tokens are not in Usage: those whose model calls were not observed.
-	Uncounted bool `json:"uncounted,omitempty"`
 	// Resumed counts the runs that this one goes on from, and Total is its cost together with theirs.
 	Resumed int   `json:"resumed,omitempty"`
 	Total   *Cost `json:"total,omitempty"`

@@ -60,7 +60,6 @@ func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *
 	if err != nil {
 		return r, err
 	}
-	r.Cost.Uncounted = slices.ContainsFunc(tallies, func(t store.Tally) bool { return t.Pass > 0 && t.Usage.Tokens() == 0 })
 	if err = r.addResumed(s, stored.Resumes); err != nil {
 		return r, err
 	}

@@ -1,12 +1,8 @@
 package review
 
 func (c *Cost) add(d Cost) {
-	c.Trials += d.Trials
-	c.Errors += d.Errors
-	c.Attempts += d.Attempts
-	c.Usage.Add(d.Usage)
+	c.Add(d.Cost)
 	c.Seconds += d.Seconds
-	c.Uncounted = c.Uncounted || d.Uncounted
 }
 
 // Spent sums the cost of some nights.

@@ -104,6 +104,8 @@ func (c Cost) String() string {
 			tokens += uncounted
 		}
 		parts = append(parts, tokens)
+	} else if c.Uncounted {
+		parts = append(parts, "model calls not observed")
 	}
 	if c.Usage.Dollars > 0 {
 		parts = append(parts, dollars(c.Usage.Dollars))

@@ -49,7 +49,12 @@ func (t tx) fromFormat1() {
 		t.putText(v)
 	}
 	for _, run := range collect(runs.all(t), 0, func(k []byte, _ runRecord) key { return slices.Clone(k) }) {
-		if t.run(run).is(optimizer.KindFix) {
+		r := t.run(run)
+		// Format 1 did not mark unobserved trials, but no pass is had for nothing.
+		if r.Uncounted = slices.ContainsFunc(t.tallies(run), func(t Tally) bool { return t.Pass > 0 && t.Usage.Tokens() == 0 }); r.Uncounted {
+			runs.put(t, run, r)
+		}
+		if r.is(optimizer.KindFix) {
 			for _, a := range t.attempts(run) {
 				t.addGating(a)
 			}

@@ -37,6 +37,7 @@ type runRecord struct {
 	Errors    int                     `json:"errors,omitempty"`
 	Attempts  int                     `json:"attempts,omitempty"`
 	Usage     usageRecord             `json:"usage,omitzero"`
+	Uncounted bool                    `json:"uncounted,omitempty"`
 	Started   time.Time               `json:"started"`
 	Updated   time.Time               `json:"updated"`
 }
@@ -108,7 +109,7 @@ func (t tx) putRun(r optimizer.Run) {
 	runs.put(t, k, runRecord{
 		ID: r.ID, Kind: string(r.Kind), Target: r.Target, Base: r.Base, Model: r.Model,
 		Before: countsRecord(r.Before), Candidate: r.Candidate, Ending: string(r.Ending), Why: r.Why,
-		Trials: r.Cost.Trials, Errors: r.Cost.Errors, Attempts: r.Cost.Attempts, Usage: usageRecord(r.Cost.Usage),
+		Trials: r.Cost.Trials, Errors: r.Cost.Errors, Attempts: r.Cost.Attempts, Usage: usageRecord(r.Cost.Usage), Uncounted: r.Cost.Uncounted,
 		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
 		Timings: eachValue(r.Timings, func(t optimizer.Timing) timingRecord { return timingRecord(t) }),
 	})
@@ -118,7 +119,7 @@ func (r runRecord) run() optimizer.Run {
 	return optimizer.Run{
 		ID: r.ID, Kind: optimizer.Kind(r.Kind), Target: r.Target, Base: r.Base, Model: r.Model,
 		Before: gate.Counts(r.Before), Candidate: r.Candidate, Ending: optimizer.Ending(r.Ending), Why: r.Why,
-		Cost:  optimizer.Cost{Trials: r.Trials, Errors: r.Errors, Attempts: r.Attempts, Usage: llm.Usage(r.Usage)},
+		Cost:  optimizer.Cost{Trials: r.Trials, Errors: r.Errors, Attempts: r.Attempts, Usage: llm.Usage(r.Usage), Uncounted: r.Uncounted},
 		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
 		Timings: eachValue(r.Timings, func(t timingRecord) optimizer.Timing { return optimizer.Timing(t) }),
 	}

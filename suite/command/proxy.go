@@ -81,7 +81,6 @@ func (r *runner) wrapperEnv(c *workCopy) scratch.Env {
 // amend adds what the proxy saw to what the test reported. A test may well
 // pass, or fail, on the silence of a service that is down.
 func amend(result *suite.Result, r proxy.Recording) {
-	result.Seen = r.Seen()
 	if result.Usage = r.Usage; len(r.Turns) > 0 {
 		result.Transcript.Messages = r.Turns
 	}
