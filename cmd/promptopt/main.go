@@ -29,8 +29,13 @@ func untilSignal() context.Context {
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	signalled, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	// The command hears of the first signal only once a second would end the process.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(signalled))
+	context.AfterFunc(signalled, func() {
+		stop()
+		cancel(context.Cause(signalled))
+	})
 	return ctx
 }
 
