@@ -74,7 +74,8 @@ func (n *night) assess() error {
 	green := n.base.Config.Gate.Green
 	made, madeErr := n.tonight()
 	trends, err := n.own.Store.Trends(time.Time{})
-	if err := errors.Join(madeErr, err); err != nil {
+	moves, movesErr := n.own.Store.OnBase().Moves(0)
+	if err := errors.Join(madeErr, err, movesErr); err != nil {
 		return err
 	}
 	var faulty []string
@@ -84,7 +85,7 @@ func (n *night) assess() error {
 		if made[e.ID] == (gate.Counts{}) {
 			points = nil // a night vouches only for what it ran
 		}
-		s := review.Assess(e.ID, n.base.Prompt.ID, points, green)
+		s := review.Assess(e.ID, n.base.Prompt.ID, points, green, moves...)
 		if made[e.ID].N() == 0 && made[e.ID].Error > 0 {
 			faulty = append(faulty, e.ID)
 		}

@@ -44,10 +44,14 @@ func LoadStandings(s *store.Store, green float64, since time.Time) (Standings, e
 	if err != nil {
 		return Standings{}, err
 	}
+	moves, err := s.Moves(0)
+	if err != nil {
+		return Standings{}, err
+	}
 	trends, err := s.Trends(since)
 	h := Standings{Version: head, Evals: make([]Standing, 0, len(trends))}
 	for id, points := range trends {
-		h.Evals = append(h.Evals, Assess(id, head, points, green))
+		h.Evals = append(h.Evals, Assess(id, head, points, green, moves...))
 	}
 	slices.SortFunc(h.Evals, func(a, b Standing) int { return cmp.Or(a.Condition.Compare(b.Condition), cmp.Compare(a.ID, b.ID)) })
 	return h, err
@@ -80,7 +84,11 @@ func LoadEval(s *store.Store, id string, green float64, days int) (e Eval, err e
 	if err != nil {
 		return e, err
 	}
-	e.Standing = Assess(id, e.Version, points, green)
+	moves, err := s.Moves(0)
+	if err != nil {
+		return e, err
+	}
+	e.Standing = Assess(id, e.Version, points, green, moves...)
 	if len(points) == 0 {
 		e.Stored, err = s.HasEval(id)
 		return e, err

@@ -76,21 +76,56 @@ type Standing struct {
 	// is then empty, and Earlier is what it was before them.
 	Unanswered int   `json:"unanswered,omitempty"`
 	Earlier    Tally `json:"earlier,omitzero"`
-	// Shifts and Points are oldest first, and cover every prompt.
-	Shifts []Shift       `json:"shifts,omitempty"`
-	Points []store.Point `json:"points,omitempty"`
+	// Later counts the last points, which are on other prompts and do not count.
+	Later int `json:"later,omitempty"`
+	// Returns, Shifts and Points are oldest first, and cover every prompt.
+	Returns []Return      `json:"returns,omitempty"`
+	Shifts  []Shift       `json:"shifts,omitempty"`
+	Points  []store.Point `json:"points,omitempty"`
 }
 
 // Assess reads an eval's series, oldest first. The condition is as of the last
-// point on a version, so a return to an old text brings its condition back.
-func Assess(id, version string, points []store.Point, green float64) Standing {
+// point on a version, so a return to an old text brings its condition back. The
+// moves of the prompt, newest first, tell of the returns that no run shows.
+func Assess(id, version string, points []store.Point, green float64, moves ...store.Move) Standing {
+	c := courseOf(points, moves)
 	then := upTo(points, func(p *store.Point) bool { return p.Version == version })
-	s := assessLatest(then, green)
-	if len(then) < len(points) {
-		s.Shifts, s.Stale = assessLatest(points, green).Shifts, len(then) == 0
+	s := c.standing(len(then)-1, green)
+	s.ID, s.Points, s.Later = id, points, len(points)-len(then)
+	if s.Later > 0 || len(c.returns) > 0 {
+		s.Stale = len(then) == 0
+		s.Returns, s.Shifts = c.steps(green)
 	}
-	s.ID, s.Points = id, points
+	if last := s.laterShift(); last != nil && last.Returned && last.Prompt.To == version && last.Fell() && s.Condition == Red {
+		s.LastFall, s.NewlyFell = last, true
+	}
 	return s
+}
+
+// laterShift returns the last shift, if it came after the last run on the prompt.
+// A night's report keeps no points, and so has none.
+func (s Standing) laterShift() *Shift {
+	if n := len(s.Shifts); n > 0 && len(s.Points) > 0 && s.Shifts[n-1].Index >= len(s.Points)-s.Later {
+		return &s.Shifts[n-1]
+	}
+	return nil
+}
+
+// Returned gives the return that led to the prompt, unless a run has been made since.
+func (s Standing) Returned() *Return {
+	if n := len(s.Returns); n > 0 && s.Returns[n-1].Index == len(s.Points) && s.Returns[n-1].resumed == len(s.Points)-s.Later-1 {
+		return &s.Returns[n-1]
+	}
+	return nil
+}
+
+// Runs counts the runs behind the points. A fix has a point for each text that it ran.
+func (s Standing) Runs() int {
+	runs := map[string]bool{}
+	for _, p := range s.Points {
+		runs[p.Run] = true
+	}
+	return len(runs)
 }
 
 // assessLatest gives the standing on the version of the last point.
@@ -202,6 +237,10 @@ func (s Standing) Caveat() string {
 		return "only errors in " + runs
 	case s.Unanswered > 0:
 		return "skipped in " + runs
+	case s.laterShift() != nil && s.Returned() != nil:
+		return "the prompt went back to this text on " + s.Returned().At.Local().Format(time.DateOnly) + ", so the rate is that of its earlier runs"
+	case s.laterShift() != nil && s.Later > 0:
+		return "last run on another prompt, " + s.Points[len(s.Points)-1].Version + "; the rate is that of the earlier runs on this one"
 	case s.Own.N() < s.Now.N() && s.Now.Fail > 0:
 		return s.Own.Fraction() + " since the last change, so earlier trials still count"
 	case s.Latest.Error > s.Latest.N():

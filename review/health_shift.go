@@ -13,13 +13,17 @@ import (
 // at that point. With nothing, the model has drifted under its name, or
 // something that promptopt cannot see has changed.
 type Shift struct {
-	// Index, Run and At are those of the first point at the new rate.
+	// Index, Run and At are those of the first point at the new rate. A shift that
+	// is a Return has its Index and At, and no run.
 	Index  int       `json:"index"`
-	Run    string    `json:"run"`
+	Run    string    `json:"run,omitempty"`
 	At     time.Time `json:"at"`
 	Before Tally     `json:"before"`
 	After  Tally     `json:"after"`
 	Changes
+	Returned bool `json:"returned,omitempty"`
+	// Ran is as in that point.
+	Ran time.Time `json:"ran,omitzero"`
 }
 
 // Changes are what differs between two points.
@@ -60,6 +64,9 @@ func (s Shift) Cause() string {
 	var causes []string
 	if s.Prompt != nil {
 		causes = append(causes, "prompt "+s.Prompt.From+" → "+s.Prompt.To)
+	}
+	if s.Returned {
+		causes = append(causes, "back to an earlier text")
 	}
 	if s.Model != nil {
 		causes = append(causes, "model "+s.Model.From+" → "+s.Model.To)
@@ -131,7 +138,7 @@ func (c series) shifts(bounds []int) []Shift {
 		at := bounds[i]
 		first := c.points[at]
 		shifts = append(shifts, Shift{
-			Index: c.places[at], Run: first.Run, At: first.At, Changes: ChangesBetween(*c.points[at-1], *first),
+			Index: c.places[at], Run: first.Run, At: first.At, Ran: first.Ran, Changes: ChangesBetween(*c.points[at-1], *first),
 			Before: TallyOf(c.Between(bounds[i-1], at)), After: TallyOf(c.Between(at, bounds[i+1])),
 		})
 	}

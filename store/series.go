@@ -21,6 +21,8 @@ type Point struct {
 	Version     string         `json:"version"`
 	Model       string         `json:"model"`
 	Fingerprint string         `json:"fingerprint"`
+	// Ran is when the run started, for a candidate's trials, which are dated later.
+	Ran time.Time `json:"ran,omitzero"`
 	gate.Counts
 	// Reasons is as in a Tally. Trends leaves it out.
 	Reasons []Reason `json:"reasons,omitempty"`
@@ -53,7 +55,9 @@ func (t tx) sources() []source {
 				continue
 			}
 			if r := t.run(run); r.is(optimizer.KindFix) && !r.Started.After(m.At) {
-				list, counted[prefix] = append(list, r.source(run, m.Version, m.At)), true
+				from := r.source(run, m.Version, m.At)
+				from.point.Ran = r.Started
+				list, counted[prefix] = append(list, from), true
 			}
 		}
 	}

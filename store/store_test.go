@@ -234,8 +234,8 @@ func TestSeries(t *testing.T) {
 		ok(t, s.Write(e))
 	}
 	want := []Point{
-		{"r0000000", optimizer.KindRun, day(0), a.ID, "simulated", "f", gate.Counts{Pass: 2}, nil},
-		{"r0000002", optimizer.KindFix, day(2), b.ID, "simulated", "f", gate.Counts{Fail: 1}, nil},
+		{"r0000000", optimizer.KindRun, day(0), a.ID, "simulated", "f", time.Time{}, gate.Counts{Pass: 2}, nil},
+		{"r0000002", optimizer.KindFix, day(2), b.ID, "simulated", "f", time.Time{}, gate.Counts{Fail: 1}, nil},
 	}
 	equal(t, "trends", must(s.Trends(day(0)))["one"], want)
 	equal(t, "trends since", must(s.Trends(day(2))), map[string][]Point{"one": want[1:]})

@@ -85,11 +85,15 @@ func (p *Printer) Standing(version string, s review.Standing) {
 	if len(s.Points) == 0 {
 		return
 	}
-	cells := [][]string{p.heads("run", "started", "version", "model", "passes", "")}
+	cells := [][]string{p.heads("run", "date", "version", "model", "passes", "")}
 	for _, point := range s.Points[max(len(s.Points)-listedPoints, 0):] {
 		tally := review.TallyOf(point.Counts)
+		aside := tally.Aside()
+		if !point.Ran.IsZero() {
+			aside = strings.TrimSuffix("as a candidate, "+when(point.Ran)+"; "+aside, "; ")
+		}
 		cells = append(cells, []string{
-			p.say(yellow, point.Run), p.paint(faint, when(point.At)), review.Line(point.Version), review.Line(point.Model), tally.Fraction(), p.paint(faint, tally.Aside()),
+			p.say(yellow, point.Run), p.paint(faint, when(point.At)), review.Line(point.Version), review.Line(point.Model), tally.Fraction(), p.paint(faint, aside),
 		})
 	}
 	p.line()

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/promptopt/promptopt/optimizer/gate"
@@ -48,6 +49,8 @@ type dot struct {
 type level struct {
 	span
 	Left, Right, Width place
+	// Recalled marks one that has no run of its own, and shows an earlier text's rate again.
+	Recalled bool
 }
 
 // A mark is a change of the prompt, the model or the eval between two runs.
@@ -55,6 +58,8 @@ type mark struct {
 	review.Changes
 	X  place
 	At time.Time
+	// Returned marks a change of the prompt back to an earlier text.
+	Returned bool
 }
 
 type tick struct {
@@ -62,36 +67,56 @@ type tick struct {
 	Label string
 }
 
-// chartOf draws the points from an index on.
+// chartOf draws the points from an index on. A return to an earlier text has a
+// place of its own among them, and the chart ends at the current prompt's rate.
 func chartOf(s review.Standing, first int, green float64) chart {
-	n := len(s.Points) - first
+	returns := slices.DeleteFunc(slices.Clone(s.Returns), func(r review.Return) bool { return r.Index <= first })
+	n := len(s.Points) - first + len(returns)
+	endsElsewhere := s.Later > 0 && s.Now.N() > 0 && s.Returned() == nil
+	if endsElsewhere {
+		n++
+	}
 	c := chart{Green: place(1 - green), GreenRate: green, Sparse: n <= 40}
-	x := func(i int) place { return place(max(i-first, 0)) / place(n) }
+	x := func(slot int) place { return place(slot) / place(n) }
+	addLevel := func(counts gate.Counts, from, to int, recalled bool) {
+		if to > from && counts.N() > 0 {
+			c.Levels = append(c.Levels, level{spanOf(counts), x(from), x(to), x(to) - x(from), recalled})
+		}
+	}
+	// A level claims nothing of the runs after its last pass or fail, so it may end before slot.
 	var pooled gate.Counts
-	from, shifts := 0, s.Shifts
-	for i, p := range s.Points {
+	var slot, from, end int
+	var last store.Point
+	for i := 0; i <= len(s.Points); i++ {
+		returned := len(returns) > 0 && returns[0].Index == i
+		if returned || i == len(s.Points) || slices.ContainsFunc(s.Shifts, func(shift review.Shift) bool { return shift.Index == i }) {
+			addLevel(pooled, from, end, false)
+			for ; len(returns) > 0 && returns[0].Index == i; returns, slot = returns[1:], slot+1 {
+				r := returns[0]
+				c.Marks = append(c.Marks, mark{review.Changes{Prompt: &r.Change}, x(slot), r.At, true})
+				addLevel(r.After.Counts, slot, slot+1, true)
+				last.Version = r.To
+			}
+			pooled, from = gate.Counts{}, slot
+		}
+		if i == len(s.Points) {
+			break
+		}
+		p := s.Points[i]
+		if changes := review.ChangesBetween(last, p); i > first && changes != (review.Changes{}) {
+			c.Marks = append(c.Marks, mark{changes, x(slot), p.At, false})
+		}
 		if i >= first {
-			c.Dots = append(c.Dots, dot{spanOf(p.Counts), p, (x(i) + x(i+1)) / 2})
+			c.Dots = append(c.Dots, dot{spanOf(p.Counts), p, (x(slot) + x(slot+1)) / 2})
+			slot++
 		}
-		if changes := review.ChangesBetween(s.Points[max(i-1, 0)], p); i > first && changes != (review.Changes{}) {
-			c.Marks = append(c.Marks, mark{changes, x(i), p.At})
+		if p.N() > 0 {
+			end = slot
 		}
-		pooled = pooled.Plus(p.Counts)
-		shifted := len(shifts) > 0 && shifts[0].Index == i+1
-		if shifted {
-			shifts = shifts[1:]
-		}
-		if shifted || i == len(s.Points)-1 {
-			// A level claims nothing of the runs after its last pass or fail.
-			end := i + 1
-			for end > from && s.Points[end-1].N() == 0 {
-				end--
-			}
-			if end > max(from, first) {
-				c.Levels = append(c.Levels, level{spanOf(pooled), x(from), x(end), x(end) - x(from)})
-			}
-			pooled, from = gate.Counts{}, i+1
-		}
+		pooled, last = pooled.Plus(p.Counts), p
+	}
+	if endsElsewhere {
+		addLevel(s.Now.Counts, slot, slot+1, true)
 	}
 	c.Ticks = ticksOf(c.Dots)
 	return c
