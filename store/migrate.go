@@ -62,8 +62,5 @@ func (t tx) fromFormat1() {
 	}
 	old := collect(moves.all(t), 0, func(_ []byte, m Move) Move { return m })
 	check(t.bolt.DeleteBucket([]byte(moves)))
-	h := t.history(false)
-	for _, m := range old {
-		h.arrive(m.Version, m.At)
-	}
+	t.partMoves(t.sightings(old))
 }
