@@ -26,7 +26,7 @@ func (n *night) tonight() (map[string]gate.Counts, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Kind != optimizer.KindRun || r.Base != n.base.Prompt.ID {
+		if r.Kind != optimizer.KindRun || r.Void || r.Base != n.base.Prompt.ID {
 			continue
 		}
 		tallies, err := n.own.Store.Tallies(id)

@@ -92,7 +92,7 @@ func (n *night) targets() ([]target, error) {
 func (n *night) searches(runs []store.Run, e suite.Eval) (found []store.Run, err error) {
 	for _, r := range runs {
 		sameBase := r.Base == n.base.Prompt.ID || slices.ContainsFunc(n.stacked(), func(a optimizer.Attempt) bool { return a.Candidate == r.Base })
-		if r.Kind != optimizer.KindFix || r.Target != e.ID || !sameBase {
+		if r.Kind != optimizer.KindFix || r.Void || r.Target != e.ID || !sameBase {
 			continue
 		}
 		tallies, err := n.own.Store.Tallies(r.ID)

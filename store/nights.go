@@ -108,6 +108,7 @@ func (s *Store) Watch() (Watch, error) {
 
 // givesPoints returns a test of whether a run was of the prompt that the user
 // had. A check is not, and nor is a fix on top of a proposal that is still open.
+// A void run measured nothing.
 func (t tx) givesPoints() func(runRecord) bool {
 	headSince := map[string]time.Time{}
 	for _, m := range moves.newest(t) {
@@ -115,6 +116,6 @@ func (t tx) givesPoints() func(runRecord) bool {
 	}
 	return func(r runRecord) bool {
 		since, wasHead := headSince[r.Base]
-		return r.is(optimizer.KindRun) || r.is(optimizer.KindFix) && wasHead && !since.After(r.Started)
+		return !r.Void && (r.is(optimizer.KindRun) || r.is(optimizer.KindFix) && wasHead && !since.After(r.Started))
 	}
 }

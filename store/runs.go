@@ -9,6 +9,7 @@ import (
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // A Run is a stored run. One with no ending that is not alive was killed.
@@ -16,6 +17,8 @@ type Run struct {
 	optimizer.Run
 	// Alive reports that the run has no ending yet and its process is still there.
 	Alive bool `json:"alive,omitempty"`
+	// Void reports that its trials were copies of each other. They are kept, and count for nothing.
+	Void bool `json:"void,omitempty"`
 }
 
 const runs table[runRecord] = "runs"
@@ -30,6 +33,7 @@ type runRecord struct {
 	Candidate string                  `json:"candidate,omitempty"`
 	Ending    string                  `json:"ending,omitempty"`
 	Why       string                  `json:"why,omitempty"`
+	Void      bool                    `json:"void,omitempty"`
 	Notes     []string                `json:"notes,omitempty"`
 	Resumes   []string                `json:"resumes,omitempty"`
 	Timings   map[string]timingRecord `json:"timings,omitempty"`
@@ -76,7 +80,7 @@ func (s *Store) Runs(limit int) ([]Run, error) {
 }
 
 func (s *Store) withLife(r runRecord) Run {
-	return Run{Run: r.run(), Alive: r.Ending == "" && s.alive(r.ID)}
+	return Run{Run: r.run(), Alive: r.Ending == "" && s.alive(r.ID), Void: r.Void}
 }
 
 // findRun returns the key of the run whose id has a prefix.
@@ -111,6 +115,7 @@ func (t tx) putRun(r optimizer.Run) {
 		Before: countsRecord(r.Before), Candidate: r.Candidate, Ending: string(r.Ending), Why: r.Why,
 		Trials: r.Cost.Trials, Errors: r.Cost.Errors, Attempts: r.Cost.Attempts, Usage: usageRecord(r.Cost.Usage), Uncounted: r.Cost.Uncounted,
 		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
+		Void:    r.Ending == optimizer.Stopped && strings.Contains(r.Why, replay.ErrReplayed.Error()),
 		Timings: eachValue(r.Timings, func(t optimizer.Timing) timingRecord { return timingRecord(t) }),
 	})
 }

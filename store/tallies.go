@@ -94,10 +94,11 @@ func splitTallyKey(k []byte) (version, eval, fingerprint string) {
 	return u.text(), u.text(), u.text()
 }
 
-// runsOf lists the runs that have trials of a version, newest first.
+// runsOf lists the runs that have trials of a version which count, newest first.
 func (t tx) runsOf(version string, limit int) []key {
 	prefix := key{}.text(version)
-	return collect(t.descend(measured, prefix), limit, func(k, _ []byte) key { return k[len(prefix):] })
+	all := collect(t.descend(measured, prefix), limit, func(k, _ []byte) key { return k[len(prefix):] })
+	return slices.DeleteFunc(all, func(run key) bool { return t.run(run).Void })
 }
 
 // count adds trials, which share a version, an eval and a fingerprint, to their tally.
