@@ -108,6 +108,7 @@ func (h *history) move(step changeRecord, at time.Time) {
 			continue
 		}
 		made, fix := h.edit(step), h.edit(c.changeRecord)
+		worded := h.asWorded(c.ID, fix)
 		switch {
 		case c.From == step.From && c.To == step.To || made.brings(fix):
 			// Another eval's fix may happen to make the same edit, on evidence of its own.
@@ -115,13 +116,26 @@ func (h *history) move(step changeRecord, at time.Time) {
 				m.Brings = append(m.Brings, c.ID)
 			}
 		case !isIn:
-		case c.From == step.To && c.To == step.From || made.undoes(fix):
+		case c.From == step.To && c.To == step.From || made.undoes(worded):
 			m.Undoes = append(m.Undoes, c.ID)
-		case fix.isIn(made.before) && !fix.isIn(made.after):
+		case worded.isIn(made.before) && !worded.isIn(made.after):
 			m.Rewords = append(m.Rewords, c.ID)
 		}
 	}
 	h.add(m)
+}
+
+// asWorded follows a fix's edit through the steps that have reworded it since it last arrived.
+func (h *history) asWorded(id string, fix edit) edit {
+	worded := fix
+	for _, m := range h.Moves {
+		if m.Change == id || slices.Contains(m.Brings, id) {
+			worded = fix
+		} else if slices.Contains(m.Rewords, id) {
+			worded = h.edit(h.t.change(m.Change)).rewrites(worded)
+		}
+	}
+	return worded
 }
 
 func (h *history) undone(id string) bool {

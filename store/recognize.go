@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -46,7 +47,7 @@ func (e edit) isIn(text sentences) bool {
 
 // brings reports that a fix's edit is in the text after e, and was not before.
 func (e edit) brings(fix edit) bool {
-	return fix.isIn(e.after) && !fix.isIn(e.before) && (len(fix.added()) > 0 || !e.rewords(fix.removed(), fix.after))
+	return fix.isIn(e.after) && !fix.isIn(e.before) && (len(fix.added()) > 0 || len(e.rewordings(fix.removed(), fix.after)) == 0)
 }
 
 // undoes reports that e took out the last of what a fix added or, if that added
@@ -59,13 +60,26 @@ func (e edit) undoes(fix edit) bool {
 	hasAny := func(text sentences) bool {
 		return slices.ContainsFunc(added, func(s string) bool { return text[s] > fix.before[s] })
 	}
-	return hasAny(e.before) && !hasAny(e.after) && !e.rewords(added, fix.before)
+	return hasAny(e.before) && !hasAny(e.after) && len(e.rewordings(added, fix.before)) == 0
 }
 
-// rewords reports that e added a sentence, other than a known one, that has most of the words of one that is gone.
-func (e edit) rewords(gone []string, known sentences) bool {
-	return slices.ContainsFunc(e.added(), func(s string) bool {
-		return known[s] == 0 && slices.ContainsFunc(gone, func(old string) bool {
+// rewrites returns a fix's edit as e leaves it: what e made of the sentences that it added stands in for them.
+func (e edit) rewrites(fix edit) edit {
+	after := maps.Clone(fix.after)
+	gone := slices.DeleteFunc(fix.added(), func(s string) bool { return e.after[s] > fix.before[s] })
+	for _, s := range gone {
+		after[s] = fix.before[s]
+	}
+	for _, s := range e.rewordings(gone, fix.before) {
+		after[s] = 1
+	}
+	return edit{fix.before, after}
+}
+
+// rewordings lists the sentences that e added, other than known ones, which have most of the words of one that is gone.
+func (e edit) rewordings(gone []string, known sentences) []string {
+	return slices.DeleteFunc(e.added(), func(s string) bool {
+		return known[s] > 0 || !slices.ContainsFunc(gone, func(old string) bool {
 			was := strings.Fields(old)
 			all := len(was)
 			kept := slices.DeleteFunc(was, func(word string) bool { return !slices.Contains(strings.Fields(s), word) })
