@@ -43,8 +43,15 @@ const (
 // changes, a page costs it only a look at each file's size and time.
 func (p *Project) Follow(ctx context.Context, subject Subject) http.Handler {
 	// The forge stays that of this config: a branch that is checked out later is not sent the token.
-	if publisher, err := p.Publisher(ctx); err == nil {
-		go publisher.Watch(ctx, forgeInterval)
+	if publisher, at, err := p.publisher(ctx); err == nil {
+		// Nor is an address that only the config gives, since this may be such a branch
+		// already. Nights send the token there in any case.
+		var site string
+		if subject == WorkTree && p.Config.PR.URL != "" && at.Origin == "" {
+			site = at.Site
+		}
+		publisher.Store = p.Store
+		go publisher.Watch(ctx, forgeInterval, site)
 	}
 	f := &follower{subject: subject, project: p, had: map[string]bool{}}
 	f.current(ctx)

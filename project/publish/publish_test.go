@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -307,7 +309,7 @@ func TestAMergeIsToldFromOneBesideAnotherChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		// A server of pages hears of it first, and knows nothing of the base.
-		if err := w.checkOpen(t.Context()); err != nil || must(w.Store.Requests())[0].State != store.RequestMerged {
+		if err := w.checkOpen(t.Context(), w.server.URL); err != nil || must(w.Store.Requests())[0].State != store.RequestMerged {
 			t.Fatalf("got %+v, %v", must(w.Store.Requests()), err)
 		}
 		w.git("pull", "origin", "main")
@@ -319,6 +321,20 @@ func TestAMergeIsToldFromOneBesideAnotherChange(t *testing.T) {
 		w.stack()
 		if r := must(w.Store.Requests())[0]; r.Beside() != beside {
 			t.Errorf("beside is not %v: %+v", beside, r)
+		}
+	}
+}
+
+func TestPagesAskNoForgeButTheRequestsOwn(t *testing.T) {
+	w := newWorld(t)
+	must(w.publish(w.add(w.stack(), "a")))
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was called") }))
+	defer other.Close()
+	w.Forge = forge.New(forge.Repo{Kind: forge.GitHub, Site: other.URL, Path: forgetest.Path}, forgetest.Token)
+	// The second is only the start of the true address.
+	for _, site := range []string{other.URL, w.server.URL[:len(w.server.URL)-1]} {
+		if err := w.checkOpen(t.Context(), site); err != nil {
+			t.Error(err)
 		}
 	}
 }

@@ -59,10 +59,11 @@ func (p *Publisher) sync(ctx context.Context) error {
 
 // Watch keeps the state of the open requests true, for a server of pages, until
 // ctx ends. It asks the forge about those alone. While that does not answer,
-// each keeps the time at which it was last checked.
-func (p *Publisher) Watch(ctx context.Context, every time.Duration) {
+// each keeps the time at which it was last checked. If site is set, a request
+// whose own address is elsewhere is left alone.
+func (p *Publisher) Watch(ctx context.Context, every time.Duration, site string) {
 	for p.Forge != nil {
-		_ = p.checkOpen(ctx)
+		_ = p.checkOpen(ctx, site)
 		select {
 		case <-ctx.Done():
 			return
@@ -71,10 +72,12 @@ func (p *Publisher) Watch(ctx context.Context, every time.Duration) {
 	}
 }
 
-func (p *Publisher) checkOpen(ctx context.Context) error {
+func (p *Publisher) checkOpen(ctx context.Context, site string) error {
 	open := func() ([]store.Request, error) {
 		all, err := p.Store.Requests()
-		return slices.DeleteFunc(all, func(r store.Request) bool { return r.State != store.RequestOpen }), err
+		return slices.DeleteFunc(all, func(r store.Request) bool {
+			return r.State != store.RequestOpen || site != "" && !strings.HasPrefix(strings.ToLower(r.URL), strings.ToLower(site)+"/")
+		}), err
 	}
 	if records, err := open(); len(records) == 0 {
 		return err
