@@ -134,9 +134,14 @@ func (l *Lineage) fateInFiles(c store.Change, f Fate, arrival store.Move) Fate {
 	return f.is(state, carrier.ID, "it came in with")
 }
 
-// onlyTriedOut reports that an edit was in the files before its request, and was
-// cleared away by hand before the merge. That takes nothing back.
+// onlyTriedOut reports that an edit was cleared from the files before its request
+// was merged. That takes nothing back.
 func (l *Lineage) onlyTriedOut(c store.Change, r store.Request, undoing store.Move) bool {
+	// The merge is no later than the forge's last change, nor than it was first heard of.
+	if undoing.At.Before(r.Updated) && undoing.At.Before(r.Ended) {
+		return true
+	}
+	// Where one of those is unknown, only an edit from before the request is sure not to have come with the merge.
 	arrival, _ := l.lastMove(func(m store.Move) bool { return m.Change == c.ID || slices.Contains(m.Brings, c.ID) })
 	return l.byID[undoing.Change].By == store.ByHand && arrival.At.Before(r.Created) && undoing.At.Before(cmp.Or(r.Updated, r.Ended))
 }
