@@ -65,6 +65,7 @@ func (p *Project) HistoryOf(ctx context.Context, name string, since time.Time) (
 	e, err := suite.Find(stored, name)
 	if err == nil {
 		h.Evals = slices.DeleteFunc(h.Evals, func(s review.Standing) bool { return s.ID != e.ID })
+		h.Evals[0].Removed = lacking(evals)(h.Evals[0])
 		h.Compare(fingerprintsOf(evals))
 		return h, nil
 	}

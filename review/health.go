@@ -60,6 +60,8 @@ type Standing struct {
 	Condition Condition `json:"condition"`
 	// Stale marks an Unmeasured eval that has trials on other prompts.
 	Stale bool `json:"stale,omitempty"`
+	// Removed marks one that the project no longer has. It is for the caller of Assess to set.
+	Removed bool `json:"removed,omitempty"`
 	// Now is the trials that the condition rests on. Own is those of them that
 	// were made with this prompt, and with the model and eval of its latest run.
 	Now Tally `json:"now"`
@@ -231,6 +233,8 @@ func (s Standing) Caveat() string {
 		runs += "; before that it passed " + s.Earlier.Fraction()
 	}
 	switch {
+	case s.Removed:
+		return "removed: the project no longer has this eval"
 	case s.Stale:
 		return "not measured on the current prompt"
 	case s.Condition == NoAnswer:

@@ -53,7 +53,7 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 	return a.print(h, func() {
 		switch {
 		case len(h.Evals) == 0:
-			a.out.Note("No eval has been run in that time.")
+			a.out.Note(noneRun(len(removed) > 0, !since.IsZero()))
 		case len(names) > 0:
 			a.out.Standing(h.Version, h.Evals[0])
 		default:
@@ -65,6 +65,9 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 		if note := h.ChangedNote(); note != "" {
 			a.out.Note(note)
 		}
+		if len(h.Evals) > 0 && h.Evals[0].Removed {
+			return // no command can run it
+		}
 		var next []review.Step
 		if slices.ContainsFunc(h.Evals, func(s review.Standing) bool { return s.Condition == review.NoAnswer }) {
 			next = append(next, a.step("Find the fault", "doctor"))
@@ -74,4 +77,15 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 		}
 		a.out.Next(next)
 	})
+}
+
+func noneRun(someRemoved, limited bool) string {
+	text := "No eval has been run"
+	if someRemoved {
+		text = "None of the project's evals has been run"
+	}
+	if limited {
+		return text + " in that time."
+	}
+	return text + " yet."
 }

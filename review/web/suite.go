@@ -111,7 +111,8 @@ func (p Project) eval(r *http.Request) (page, error) {
 	if d.Eval, err = review.LoadEval(p.Store, r.FormValue("id"), p.Green, days); err != nil {
 		return page{}, err
 	}
-	if !d.Stored && (p.Removed == nil || p.Removed(d.Standing)) {
+	d.Removed = p.Removed != nil && p.Removed(d.Standing)
+	if !d.Stored && (p.Removed == nil || d.Removed) {
 		return page{}, fmt.Errorf("eval %q is %w", d.ID, store.ErrNotFound)
 	}
 	alone := review.Standings{Version: d.Version, Evals: []review.Standing{d.Standing}}

@@ -120,6 +120,15 @@ func TestAnEvalHasAPageIfTheProjectOrTheStoreHasIt(t *testing.T) {
 	wantText(t, team.Handler(), "/eval?id=check", http.StatusNotFound, `eval "check"`)
 }
 
+func TestARemovedEvalsPageSaysSo(t *testing.T) {
+	team := newTeam(t, "", "greets")
+	team.measure(3)
+	check(team.Store.Observe(team.version("Edited.\n"), team.now.Add(time.Minute)))
+	wantText(t, team.Handler(), "/eval?id=greets", http.StatusOK, "promptopt run", "!no longer has")
+	team.Removed = func(review.Standing) bool { return true }
+	wantText(t, team.Handler(), "/eval?id=greets", http.StatusOK, "no longer has this eval", "!promptopt run")
+}
+
 func TestATranscriptLeadsWithItsReasonAndMarksScriptedTurns(t *testing.T) {
 	team := newTeam(t, "")
 	run := team.record("greets", "f", 1, func(int) suite.Result {
