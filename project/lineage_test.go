@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/promptopt/promptopt/internal/simmodel"
 	"github.com/promptopt/promptopt/optimizer"
@@ -299,10 +300,14 @@ func (w *play) revert() bool {
 	if c == nil {
 		return false
 	}
-	if _, err := w.p.Revert(c.id, ""); err != nil { // its neighbours have moved
+	was := w.head
+	r, err := w.p.Revert(c.id, "")
+	if err != nil { // its neighbours have moved
 		return false
 	}
-	w.noticed(review.Revert)
+	if w.noticed(review.Revert); r.From != was.id || r.ID != w.head.id {
+		w.Fatalf("the revert goes from %s to %s, want %s to %s", r.From, r.ID, was.id, w.head.id)
+	}
 	if v, _ := w.p.Version(review.Current); isFixed(w.text, c.target) || !slices.Contains(v.Reverts, c.id) {
 		w.Fatalf("the revert of %s gives %q, and names %s", c.id, w.text, v.Reverts)
 	}
@@ -439,22 +444,44 @@ func (w *play) compareBlame() {
 				target = id
 			}
 		}
-		origin := w.changes[slices.IndexFunc(w.changes, func(c *told) bool { return c.id == got.Version })]
+		origin := w.changes[slices.IndexFunc(w.changes, func(c *told) bool { return c.id == got.ID })]
 		author := w.author[line]
 		if strings.Contains(spine, line) {
 			author = w.changes[0]
 		} else if target != "" && w.head.target == target {
 			author = w.head
 		}
-		if got.Text+"\n" != line || got.Eval != target || origin.target != target || author != nil && origin != author {
+		if got.Version != versionID(origin.to) || got.Text+"\n" != line || got.Eval != target || origin.target != target || author != nil && origin != author {
 			w.Fatalf("%q is blamed on %+v", line, got.Origin)
 		}
-		if !strings.Contains(prompt, `href="/versions/`+got.Version) || !strings.Contains(prompt, got.Text) {
+		if !strings.Contains(prompt, `href="/versions/`+got.ID) || !strings.Contains(prompt, got.Text) {
 			w.Fatalf("the prompt page lacks %+v", got)
 		}
 	}
 	if !strings.Contains(w.page("/compare?from=current&to="+w.head.id), "The prompt is the same") {
 		w.Fatal("current is not the head on the compare page")
+	}
+}
+
+// compareCurrent holds each view that names the current prompt to the head's own id.
+func (w *play) compareCurrent() {
+	b, err := w.p.Blame(review.Current, "")
+	w.ok(err)
+	h, _, err := w.p.History(w.Context(), time.Time{})
+	w.ok(err)
+	if want := [2]string{w.head.id, versionID(w.text)}; [2]string{b.ID, b.Version} != want || [2]string{h.ID, h.Version} != want {
+		w.Fatalf("blame is of %s (%s) and history of %s (%s), want %s", b.ID, b.Version, h.ID, h.Version, want)
+	}
+	if w.head.id == versionID(w.text) {
+		return
+	}
+	w.done["second id"]++
+	r, _, err := w.p.Run(w.Context(), []string{"calm"}, 1)
+	w.ok(err)
+	for _, path := range []string{"/", "/eval?id=calm", "/runs/" + r.ID} {
+		if !strings.Contains(w.page(path), `href="/versions/`+w.head.id) {
+			w.Fatalf("%s does not link to the current change, %s", path, w.head.id)
+		}
 	}
 }
 
@@ -472,10 +499,11 @@ func TestRandomHistoriesAreToldTruly(t *testing.T) {
 				w.step()
 				w.compareChanges()
 				w.compareBlame()
+				w.compareCurrent()
 			}
 		})
 	}
-	for name := range strings.SplitSeq("step fix,step apply,step revert,step merge,step check,step old text,step copy in,step take out,proposed,stale,applied,merged,rejected,reverted", ",") {
+	for name := range strings.SplitSeq("step fix,step apply,step revert,step merge,step check,step old text,step copy in,step take out,second id,proposed,stale,applied,merged,rejected,reverted", ",") {
 		if done[name] == 0 {
 			t.Errorf("no history had %q", name)
 		}

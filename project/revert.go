@@ -13,6 +13,8 @@ import (
 // A Reversal is what came of a revert.
 type Reversal struct {
 	Diff review.Diff
+	// From is the change that the files were at.
+	From string
 	// ID is the revert's own change, and Files those that it wrote. Both are empty if it changed nothing.
 	ID    string
 	Files []string
@@ -33,6 +35,7 @@ func (p *Project) Revert(name, to string) (r Reversal, err error) {
 	if err != nil {
 		return r, err
 	}
+	r.From = lineage.CurrentID()
 	if name == "" && to == "" {
 		c = lineage.LastStep()
 	}
@@ -78,7 +81,7 @@ func without(lineage *review.Lineage, current prompts.Version, c store.Change) (
 	}
 	next, err := review.Undo(current, before, after)
 	if err != nil {
-		return none, badinput.Errorf("%w; edit it by hand, or drop all later changes too with `revert --to %s`", err, before.ID)
+		return none, badinput.Errorf("cannot undo %s: %w; edit it by hand, or drop all later changes too with `revert --to %s`", c.ID, err, lineage.Node(c).Parent)
 	}
 	return next, nil
 }

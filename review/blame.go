@@ -14,6 +14,8 @@ import (
 
 // A Blame says of each line of a version where it came from.
 type Blame struct {
+	// ID is the change, and Version the text that it ends in.
+	ID      string       `json:"id"`
 	Version string       `json:"version"`
 	Parts   []BlamedPart `json:"parts"`
 }
@@ -35,7 +37,8 @@ type BlamedLine struct {
 // An Origin is the change that brought a line in. Eval, Run and Why are empty
 // for a line that a person wrote. Run is the one that accepted the edit, if any did.
 type Origin struct {
-	// Version is the change's id.
+	// ID is the change, and Version the text that it ends in.
+	ID      string    `json:"id"`
 	Version string    `json:"version"`
 	At      time.Time `json:"at"`
 	Eval    string    `json:"eval,omitempty"`
@@ -67,7 +70,7 @@ func LoadBlame(s *store.Store, name string) (Blame, error) {
 		}
 		b.step(m, v.Version)
 	}
-	return Blame{Version: c.ID, Parts: b.parts}, nil
+	return Blame{ID: c.ID, Version: c.To, Parts: b.parts}, nil
 }
 
 // ancestry lists the steps that led to a change, oldest first.
@@ -85,7 +88,7 @@ func (l *Lineage) ancestry(c store.Change) []store.Move {
 }
 
 func (l *Lineage) origin(c store.Change) Origin {
-	o := Origin{Version: c.ID, At: c.At, Eval: c.Target, Run: c.Run, Why: c.Why, Request: l.request(c).URL}
+	o := Origin{ID: c.ID, Version: c.To, At: c.At, Eval: c.Target, Run: c.Run, Why: c.Why, Request: l.request(c).URL}
 	// A change names the run that wrote it, which may have been interrupted.
 	if i := slices.IndexFunc(c.Gatings, func(a optimizer.Attempt) bool { return a.Report.Verdict == gate.Accepted }); i >= 0 {
 		o.Run, o.At = c.Gatings[i].Run, c.Gatings[i].At

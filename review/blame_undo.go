@@ -1,6 +1,7 @@
 package review
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ func Undo(current, parent, v prompts.Version) (prompts.Version, error) {
 	}
 	sameName := func(a, b prompts.Part) bool { return a.Name == b.Name }
 	if !slices.EqualFunc(current.Parts, v.Parts, sameName) || !slices.EqualFunc(parent.Parts, v.Parts, sameName) {
-		return prompts.Version{}, fmt.Errorf("the prompt has other files or regions than before or after %s", v.ID)
+		return prompts.Version{}, errors.New("the prompt has other files or regions than before or after that change")
 	}
 	parts := slices.Clone(current.Parts)
 	for i, p := range parts {
@@ -25,7 +26,7 @@ func Undo(current, parent, v prompts.Version) (prompts.Version, error) {
 		}
 		var ok bool
 		if parts[i].Text, ok = undo(p.Text, parent.Parts[i].Text, v.Parts[i].Text); !ok {
-			return prompts.Version{}, fmt.Errorf("the lines of %s that %s changed are not in the prompt as it left them", p.Name, v.ID)
+			return prompts.Version{}, fmt.Errorf("the lines of %s that it changed are not in the prompt as it left them", p.Name)
 		}
 	}
 	return prompts.New(parts...), nil

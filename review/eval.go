@@ -11,7 +11,8 @@ import (
 
 // Standings are how the evals stand on the current prompt.
 type Standings struct {
-	// Version is the store's head, or empty if it has none.
+	// ID is the current change, and Version the text that it ends in. Both are empty if there is none.
+	ID      string `json:"id,omitempty"`
 	Version string `json:"version,omitempty"`
 	// Evals has the worst first.
 	Evals []Standing `json:"evals"`
@@ -40,7 +41,7 @@ func (h Standings) ChangedNote() string {
 
 // LoadStandings assesses each eval that has been run since a time.
 func LoadStandings(s *store.Store, green float64, since time.Time) (Standings, error) {
-	head, err := s.Head()
+	head, err := s.Current()
 	if err != nil {
 		return Standings{}, err
 	}
@@ -49,9 +50,9 @@ func LoadStandings(s *store.Store, green float64, since time.Time) (Standings, e
 		return Standings{}, err
 	}
 	trends, err := s.Trends(since)
-	h := Standings{Version: head, Evals: make([]Standing, 0, len(trends))}
+	h := Standings{ID: head.Change, Version: head.Version, Evals: make([]Standing, 0, len(trends))}
 	for id, points := range trends {
-		h.Evals = append(h.Evals, Assess(id, head, points, green, moves...))
+		h.Evals = append(h.Evals, Assess(id, head.Version, points, green, moves...))
 	}
 	slices.SortFunc(h.Evals, func(a, b Standing) int { return cmp.Or(a.Condition.Compare(b.Condition), cmp.Compare(a.ID, b.ID)) })
 	return h, err
@@ -60,8 +61,8 @@ func LoadStandings(s *store.Store, green float64, since time.Time) (Standings, e
 // An Eval is what the store knows of one eval.
 type Eval struct {
 	Standing
-	// Version is as in Standings.
-	Version string
+	// Current and Version are the ID and Version of Standings.
+	Current, Version string
 	// Stored reports that the store has a trial of it, if only from a check or of a candidate.
 	Stored bool
 	// First is the index of the first recent point. Failures and Fixes are recent too.
@@ -77,9 +78,11 @@ type Eval struct {
 // LoadEval reports on an eval. The days up to its latest run count as recent,
 // or all time for 0. Its standing is that in LoadStandings for all time.
 func LoadEval(s *store.Store, id string, green float64, days int) (e Eval, err error) {
-	if e.Version, err = s.Head(); err != nil {
+	head, err := s.Current()
+	if err != nil {
 		return e, err
 	}
+	e.Current, e.Version = head.Change, head.Version
 	points, err := s.Series(id)
 	if err != nil {
 		return e, err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/store"
@@ -41,6 +42,9 @@ func SaveNight(s *store.Store, n *NightReport) (err error) {
 		if record, err = s.Night(n.N); err != nil {
 			return err
 		}
+	}
+	if n.Base, err = s.ChangeAt(n.Base, time.Now()); err != nil {
+		return err
 	}
 	record.Draft = nil
 	if record.Summary, err = n.Stored(); err == nil {

@@ -15,9 +15,10 @@ import (
 
 // A Run is one run of the suite, one fix or one check, with what it found.
 type Run struct {
-	ID     string           `json:"id"`
-	Kind   optimizer.Kind   `json:"kind"`
-	Target string           `json:"target,omitempty"`
+	ID     string         `json:"id"`
+	Kind   optimizer.Kind `json:"kind"`
+	Target string         `json:"target,omitempty"`
+	// Base is the id of the change that the prompt was at. LoadRuns gives only its version's.
 	Base   string           `json:"base"`
 	Model  string           `json:"model"`
 	Ending optimizer.Ending `json:"ending"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/optimizer"
@@ -49,6 +50,9 @@ func LoadOutcome(s *store.Store, o optimizer.Outcome) (Run, error) {
 
 func load(s *store.Store, stored store.Run, attempts []optimizer.Attempt, best *optimizer.Attempt) (r Run, err error) {
 	r = runOf(stored)
+	if r.Base, err = s.ChangeAt(stored.Base, cmp.Or(stored.Updated, time.Now())); err != nil {
+		return r, err
+	}
 	for _, a := range attempts {
 		listed := AttemptOf(a)
 		if listed.ID, err = s.ChangeOf(a); err != nil {

@@ -62,6 +62,9 @@ func (l *Lineage) Find(name string) (store.Change, error) {
 	return c, err
 }
 
+// CurrentID is the id of the change that the user's files are at, or "".
+func (l *Lineage) CurrentID() string { return l.head.Change }
+
 // LastStep is the change that a revert with no name takes out: the current one or,
 // where reverts have led back to an earlier text, the one that had made that.
 // So each such revert goes one step further back. It needs a head.

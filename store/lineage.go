@@ -123,7 +123,30 @@ func (s *Store) Committed(v prompts.Version, at time.Time, next string) error {
 
 // Head returns the id of the version that was last seen in the user's files, or "".
 func (s *Store) Head() (string, error) {
-	return query(s, func(t tx) string { return t.lastMove(s.readsElsewhere(t)).Version })
+	head, err := s.Current()
+	return head.Version, err
+}
+
+// Current returns the head's move, which names both its change and its version. It is zero if there is none.
+func (s *Store) Current() (Move, error) {
+	return query(s, func(t tx) Move { return t.lastMove(s.readsElsewhere(t)) })
+}
+
+// ChangeAt returns the id of the change that had last brought a version to the
+// user's files or the base branch at some time. If none had, that is the version's own.
+func (s *Store) ChangeAt(version string, at time.Time) (string, error) {
+	return query(s, func(t tx) string {
+		last := Move{Change: version}
+		if t.get(bucket(changes), key(nthID(version, 1))) == nil {
+			return version
+		}
+		for _, m := range moves.all(t) {
+			if m.Version == version && !m.At.After(at) && !m.At.Before(last.At) {
+				last = m
+			}
+		}
+		return last.Change
+	})
 }
 
 // Moves lists the moves of the head, newest first.

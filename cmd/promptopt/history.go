@@ -55,7 +55,7 @@ func (a *app) history(ctx context.Context, p *project.Project, names []string, d
 		case len(h.Evals) == 0:
 			a.out.Note(noneRun(len(removed) > 0, !since.IsZero()))
 		case len(names) > 0:
-			a.out.Standing(h.Version, h.Evals[0])
+			a.out.Standing(h.ID, h.Evals[0])
 		default:
 			a.out.Standings(h)
 		}

@@ -43,10 +43,10 @@ gates the result.`,
 
 func (a *app) reverted(r project.Reversal) error {
 	d, files := r.Diff, r.Files
-	summary := fmt.Sprintf("Reverted %s to %s", strings.Join(files, ", "), d.To)
-	next := []review.Step{a.step("Undo this", "revert", "--to", d.From)}
+	summary := fmt.Sprintf("Reverted %s to %s", strings.Join(files, ", "), r.ID)
+	next := []review.Step{a.step("Undo this", "revert", "--to", r.From)}
 	if len(files) == 0 {
-		summary, next = fmt.Sprintf("The prompt is %s already", d.To), nil
+		summary, next = fmt.Sprintf("The prompt is %s already", r.From), nil
 	}
 	return a.print(struct {
 		Summary string        `json:"summary"`

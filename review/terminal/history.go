@@ -48,7 +48,7 @@ func sparkline(points []store.Point) string {
 }
 
 // Standings lists evals with their sparklines, and their latest shifts.
-func (p *Printer) Standings(h review.Standings) { p.standings(h.Version, h.Evals, listedShifts) }
+func (p *Printer) Standings(h review.Standings) { p.standings(h.ID, h.Evals, listedShifts) }
 
 func (p *Printer) standings(version string, standings []review.Standing, shifts int) {
 	if version != "" {
@@ -118,7 +118,7 @@ func (p *Printer) Blame(b review.Blame) {
 			if l.Eval != "" && !slices.Contains(fixes, l.Origin) {
 				fixes = append(fixes, l.Origin)
 			}
-			cells[i] = []string{p.say(yellow, l.Version), who, p.paint(faint, fmt.Sprint(l.N))}
+			cells[i] = []string{p.say(yellow, l.ID), who, p.paint(faint, fmt.Sprint(l.N))}
 		}
 		for i, margin := range columns("llr", cells) {
 			margin = margin[2:] + p.paint(faint, " │ ")
@@ -131,7 +131,7 @@ func (p *Printer) Blame(b review.Blame) {
 	}
 	for _, o := range fixes {
 		p.line()
-		p.line(p.say(yellow, o.Version), "  ", p.say(cyan, o.Eval), "  ", p.say(faint, "run "+o.Run+", "+when(o.At)))
+		p.line(p.say(yellow, o.ID), "  ", p.say(cyan, o.Eval), "  ", p.say(faint, "run "+o.Run+", "+when(o.At)))
 		p.field("Why", plain, o.Why)
 		p.field("PR", plain, o.Request)
 	}

@@ -86,9 +86,9 @@ func (p Project) compare(r *http.Request) (page, error) {
 }
 
 type promptPage struct {
-	Version string
-	Head    bool
-	Parts   []blamedPart
+	ID    string
+	Head  bool
+	Parts []blamedPart
 }
 
 type blamedPart struct {
@@ -99,17 +99,17 @@ type blamedPart struct {
 
 func (p Project) prompt(r *http.Request) (page, error) {
 	shown := page{template: "prompt", Section: "prompt", Title: "Prompt", Data: promptPage{}}
-	head, err := p.Store.Moves(1)
+	head, err := p.Store.Current()
 	name := r.FormValue("version")
-	if err != nil || len(head) == 0 && name == "" {
+	if err != nil || head.Change == "" && name == "" {
 		return shown, err
 	}
 	blame, err := review.LoadBlame(p.Store, cmp.Or(name, review.Current))
-	d := promptPage{Version: blame.Version, Head: len(head) > 0 && blame.Version == head[0].Change}
+	d := promptPage{ID: blame.ID, Head: blame.ID == head.Change}
 	for _, part := range blame.Parts {
 		var stretches [][]review.BlamedLine
 		for i, l := range part.Lines {
-			if i == 0 || l.Version != part.Lines[i-1].Version {
+			if i == 0 || l.ID != part.Lines[i-1].ID {
 				stretches = append(stretches, nil)
 			}
 			stretches[len(stretches)-1] = append(stretches[len(stretches)-1], l)

@@ -18,8 +18,8 @@ const recentDays = 90
 
 type suitePage struct {
 	Latest *review.Run
-	// Version is the prompt that the states are about.
-	Version     string
+	// Current is the change whose text the states are about.
+	Current     string
 	ChangedNote string
 	Waiting     []review.Node
 	Total       int
@@ -53,7 +53,7 @@ func (p Project) suite(r *http.Request) (page, error) {
 		all = slices.DeleteFunc(all, p.Removed)
 	}
 	d := suitePage{
-		Version: health.Version, ChangedNote: health.ChangedNote(), Total: len(all), Filters: filtersOf(all),
+		Current: health.ID, ChangedNote: health.ChangedNote(), Total: len(all), Filters: filtersOf(all),
 		Search: r.FormValue("q"), State: review.Condition(r.FormValue("state")), Pager: pagerOf(r, 100),
 	}
 	if len(runs) > 0 {
