@@ -123,7 +123,7 @@ func (n *night) proceed(ctx context.Context) (err error) {
 	if err := cmp.Or(n.assess(), err); err != nil {
 		return err
 	}
-	n.doing("fixing what needs it")
+	n.doing("working on fixes")
 	if err = n.restack(ctx, checkout); err == nil {
 		err = n.fixAll(ctx)
 	}

@@ -54,9 +54,17 @@ func (n *night) noteEnded() {
 	n.report.RequestsRead = time.Now()
 	for _, r := range slices.Backward(requests) {
 		if (r.State == store.RequestMerged || r.State == store.RequestClosed) && r.Ended.After(cmp.Or(last.RequestsRead, last.Started)) {
-			n.note("The pull request from %s was %s.", r.Branch, review.RequestState(r))
+			n.note("%s", endedNote(r))
 		}
 	}
+}
+
+// endedNote speaks of a pull request only where a forge had one.
+func endedNote(r store.Request) string {
+	if r.Number == 0 {
+		return "The branch " + r.Branch + " was " + review.RequestState(r) + "."
+	}
+	return "The pull request from " + r.Branch + " was " + review.RequestState(r) + "."
 }
 
 // waits reports that an eval's fix is on the stack, or in a request of its own.

@@ -230,7 +230,7 @@ func (s Standing) Caveat() string {
 		runs = "its last " + words.Plural(s.Unanswered, "run")
 	}
 	if s.Earlier.N() > 0 {
-		runs += "; before that it passed " + s.Earlier.Fraction()
+		runs += "; its rate before that was " + s.Earlier.Fraction()
 	}
 	switch {
 	case s.Removed:

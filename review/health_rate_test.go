@@ -78,7 +78,7 @@ func TestWhichTrialsARateIsMadeOf(t *testing.T) {
 
 func TestCaveats(t *testing.T) {
 	for history, want := range map[string]string{
-		"a:10/10 a:errors a:errors": "only errors in its last 2 runs; before that it passed 10/10",
+		"a:10/10 a:errors a:errors": "only errors in its last 2 runs; its rate before that was 10/10",
 		"b:10/10 a:errors":          "only errors in its last run",
 		"a:skips":                   "skipped in its last run",
 		"b:28/80 a:4/5":             "4/5 since the last change, so earlier trials still count",

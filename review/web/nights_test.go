@@ -31,5 +31,5 @@ func TestANightRunsForAsLongAsItsProcess(t *testing.T) {
 		wantText(t, team.Handler(), path, http.StatusOK, "Night 1: publishing ● running", "2 trials", "!stopped")
 	}
 	check(team.Store.Close())
-	wantText(t, team.Handler(), "/nights", http.StatusOK, "Night 1: stopped while publishing", "!running")
+	wantText(t, team.Handler(), "/nights", http.StatusOK, "Night 1: stopped while publishing", "run of the suite", "!running")
 }

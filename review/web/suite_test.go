@@ -106,7 +106,7 @@ func TestErrorsAreNoAnswer(t *testing.T) {
 		team.record("greets", team.model, 2, always(suite.Error, "status 503"))
 	}
 	for _, path := range []string{"/?state=no-answer", "/eval?id=greets"} {
-		wantText(t, team.Handler(), path, http.StatusOK, "no answer", "only errors in its last 4 runs; before that it passed 10/10", "!steady")
+		wantText(t, team.Handler(), path, http.StatusOK, "no answer", "only errors in its last 4 runs; its rate before that was 10/10", "!steady")
 	}
 }
 
