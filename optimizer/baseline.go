@@ -33,6 +33,7 @@ type Examples struct {
 
 func (x Examples) with(r suite.Result) Examples {
 	x.Sent.Add(r.Seen)
+	x.Sent.Add(r.Shared)
 	kept := &x.Failing
 	if r.Outcome == suite.Pass {
 		kept = &x.Passing

@@ -56,6 +56,10 @@ func (w *work) add(r suite.Result) {
 		w.Unobserved++
 		return
 	}
+	// A test may use a reply that another of its batch got, and the two sides' batches differ.
+	if r.Seen.Steps == 0 {
+		return
+	}
 	w.N++
 	if r.Transcript.EndedEarly {
 		w.Early++

@@ -30,8 +30,10 @@ func (s *sent) add(eval int, r suite.Result) {
 	if s.Observed == nil {
 		s.Observed = map[int]bool{}
 	}
-	s.Observed[eval] = s.Observed[eval] || r.Seen != nil && len(r.Seen.Sent) > 0
-	s.Text.Add(r.Seen)
+	for _, seen := range []*suite.Seen{r.Seen, r.Shared} {
+		s.Observed[eval] = s.Observed[eval] || seen != nil && len(seen.Sent) > 0
+		s.Text.Add(seen)
+	}
 }
 
 // unobserved returns those of the evals whose trials showed none of the prompt.

@@ -220,3 +220,16 @@ func TestNoBreakLetsACostlyEditThrough(t *testing.T) {
 		}
 	}
 }
+
+// A fixture's calls count for whichever test of a batch comes first, and the batches of the two sides differ.
+func TestAPassWithoutAModelCallIsNotWeighed(t *testing.T) {
+	usual, none := takes(1000, 2, 1), takes(0, 0, 0)
+	for name, sides := range map[string][2]side{
+		"the target comes first":  {split(2, usual, none), split(1, usual, none)},
+		"the batches are smaller": {split(2, usual, none), usual},
+	} {
+		if a := workWorld(1, 5, sides[0], sides[1]).Fix(t.Context(), oneAttempt()).Attempts[0]; a.Report.Verdict != gate.Accepted {
+			t.Errorf("%s: %s", name, a.Reason)
+		}
+	}
+}

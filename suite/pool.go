@@ -172,11 +172,16 @@ func (p *Pool) run(b *batch) {
 		defer mu.Unlock()
 		left--
 		hold := left == 0
+		if r.Shared != nil {
+			spent, err := p.replays.Replies(p.ctx, replay.Trial{Suite: b.lane.number, Eval: "the suite", Receipts: r.Shared.Receipts})
+			r.Overhead.Add(spent)
+			r.Shared.Receipts, hold = nil, hold || err != nil
+		}
 		if t, ok := b.takeCalls(&r); ok {
 			observed = append(observed, t)
 			spent, err := p.replays.Replies(p.ctx, t)
 			r.Overhead.Add(spent)
-			hold = hold || err != nil || len(t.Receipts) == 0
+			hold = hold || err != nil || len(t.Receipts) == 0 && !t.Unsettled
 		}
 		if hold {
 			held = append(held, r)
@@ -197,16 +202,19 @@ func (p *Pool) run(b *batch) {
 	p.send(event{last, b.lane, redact.Error(err, p.clean)})
 }
 
-// takeCalls moves the receipts out of a result, if it is an observed pass or fail.
+// takeCalls moves the receipts out of a result, if it is observed.
 func (b *batch) takeCalls(r *Result) (t replay.Trial, ok bool) {
 	if r.Seen == nil {
 		return t, false
 	}
 	seen := *r.Seen
-	t = replay.Trial{Passed: r.Outcome == Pass, Reason: r.Reason, Receipts: seen.Receipts, OtherCalls: r.Usage.Calls > len(seen.Receipts)}
-	seen.Receipts, r.Seen = nil, &seen
+	t = replay.Trial{
+		Passed: r.Outcome == Pass, Reason: r.Reason, Receipts: seen.Receipts, Routing: seen.Routing, OtherCalls: r.Usage.Calls > len(seen.Receipts),
+		Unsettled: r.Outcome != Pass && r.Outcome != Fail || len(seen.Receipts) == 0 && seen.Steps+len(seen.Sent) > 0,
+	}
+	seen.Receipts, seen.Routing, r.Seen = nil, "", &seen
 	i := slices.IndexFunc(b.requests, func(req Request) bool { return req.Seq == r.Seq })
-	if i < 0 || r.Outcome != Pass && r.Outcome != Fail || seen.Steps > 0 && len(t.Receipts) == 0 {
+	if i < 0 {
 		return t, false
 	}
 	t.Eval, t.Version, t.Suite = b.requests[i].Eval, b.requests[i].Prompt.ID, b.lane.number

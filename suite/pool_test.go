@@ -2,6 +2,7 @@ package suite_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/suite"
+	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // A recorder is a runner that notes its batches.
@@ -78,6 +80,54 @@ func TestFind(t *testing.T) {
 		e, err := suite.Find(evals, name)
 		if err == nil && e.ID != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %q, %v", name, e.ID, err)
+		}
+	}
+}
+
+// A script is a runner whose trials pass, having shown each of these in turn.
+type script []suite.Seen
+
+func (s *script) Run(_ context.Context, batch []suite.Request, emit func(suite.Result)) error {
+	seen := (*s)[0]
+	*s = (*s)[1:]
+	emit(suite.Result{Seq: batch[0].Seq, Outcome: suite.Pass, Seen: &seen})
+	return nil
+}
+
+func TestACallThatATestHangsUpOnIsNoReplay(t *testing.T) {
+	answered := suite.Seen{Steps: 1, Sent: []string{"p"}, Receipts: make([]llm.Receipt, 1)}
+	for replays, second := range map[bool]suite.Seen{false: {Sent: []string{"p"}}, true: {}} {
+		s := suite.Suite{Evals: []suite.Eval{{ID: "a"}}, Runner: &script{answered, second}}
+		p := suite.NewPool(t.Context(), 1, strings.Clone, s)
+		var err error
+		for seq := range 2 {
+			p.Offer(seq, s.Evals[0], prompts.New(prompts.Part{Text: "1"}))
+			for err == nil && p.Busy() {
+				_, err = p.Wait(t.Context())
+			}
+		}
+		if p.Close(); (err != nil) != replays {
+			t.Errorf("after %+v: got %v", second, err)
+		}
+	}
+}
+
+// A fixture is a runner whose only calls belong to no test.
+type fixture struct{ llm.Receipt }
+
+func (f fixture) Run(_ context.Context, batch []suite.Request, emit func(suite.Result)) error {
+	emit(suite.Result{Seq: batch[0].Seq, Outcome: suite.Pass, Shared: &suite.Seen{Receipts: []llm.Receipt{f.Receipt}}})
+	return nil
+}
+
+func TestAFixturesCallsAreCheckedForReplays(t *testing.T) {
+	s := suite.Suite{Evals: []suite.Eval{{ID: "a"}}, Runner: fixture{llm.Receipt{Source: "m", Hit: "X-Cache: HIT"}}}
+	p := suite.NewPool(t.Context(), 1, strings.Clone, s)
+	defer p.Close()
+	p.Offer(0, s.Evals[0], prompts.New(prompts.Part{Text: "1"}))
+	for p.Busy() {
+		if r, err := p.Wait(t.Context()); r != nil || err != nil && !errors.Is(err, replay.ErrReplayed) {
+			t.Errorf("got %+v, %v", r, err)
 		}
 	}
 }

@@ -71,6 +71,9 @@ type Result struct {
 	Overhead llm.Usage `json:"-"`
 	// Seen is nil where the trial's model calls were not observed.
 	Seen *Seen `json:"seen,omitempty"`
+	// Shared is the text that was sent by those calls of the trial's batch which belong
+	// to no one test, such as a fixture's. One result of the batch has their receipts.
+	Shared *Seen `json:"-"`
 }
 
 // Seen is what a trial's model calls showed. A grader's calls are left out.
@@ -88,6 +91,8 @@ type Seen struct {
 	Gaps []Span   `json:"gaps,omitempty"`
 	// Receipts are those of the model's answers. The pool reads them to find replays, and drops them.
 	Receipts []llm.Receipt `json:"-"`
+	// Routing is the answers to the side requests before the first step. The pool drops it too.
+	Routing string `json:"-"`
 }
 
 // A Span is a stretch of a part's text, by its offsets in bytes.

@@ -21,6 +21,7 @@ type Receipt struct {
 	// the words and the calls, and no id.
 	Request, Reply uint64
 	// ID is the reply's, and CallID that of its first tool call. Either may be empty.
+	// CallID lacks the tool's name, which makes a count such as Kimi's "functions.getOrder:0" look random.
 	ID, CallID string
 	// Created is when the service says that it made the reply, in Unix seconds, or 0.
 	Created    int64
@@ -45,7 +46,7 @@ func NewReceipt(source string, request []byte, header http.Header, m Message) Re
 	_, _ = h.WriteString(m.Content) // a hash takes everything
 	for _, c := range m.Calls {
 		_, _ = h.WriteString("\x00" + c.Name + "\x00" + c.Args)
-		r.CallID = cmp.Or(r.CallID, c.ID)
+		r.CallID = cmp.Or(r.CallID, strings.Replace(c.ID, c.Name, "", 1))
 	}
 	r.Reply = h.Sum64()
 	return r

@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/promptopt/promptopt/internal/llm"
 )
@@ -20,8 +21,8 @@ type evalCalls struct {
 // A caller is a trial that called the model.
 type caller struct {
 	Trial
-	// beside are the evals that called it in the same batch.
-	beside map[string]bool
+	// beside counts the calls of each eval in the same batch.
+	beside map[string]int
 	// echoes counts the trials since then that failed alike, with no call.
 	echoes int
 }
@@ -43,16 +44,17 @@ func (e *evalCalls) checkSeed(t Trial) error {
 // Batch checks the trials of one process for a cache inside the agent. That
 // shows as an eval which sometimes calls the model, and sometimes has its result without.
 func (d *Detector) Batch(trials []Trial) error {
-	callers, requests := map[string]bool{}, map[uint64]bool{}
+	callers, requests := map[string]int{}, map[uint64]bool{}
 	for _, t := range trials {
 		for _, r := range t.Receipts {
-			callers[t.Eval], requests[r.Request] = true, true
+			callers[t.Eval]++
+			requests[r.Request] = true
 		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range trials {
-		if d.err == nil && d.eval(t).replayed(t, callers, requests) {
+		if d.err == nil && !t.Unsettled && d.eval(t).replayed(t, callers, requests) {
 			d.err = fmt.Errorf("%w: %s called the model in one trial, and had its result without a call in another, so the agent has a cache of replies. "+
 				"Turn that off while promptopt runs, or give each process an empty one", ErrReplayed, t.Eval)
 		}
@@ -60,7 +62,7 @@ func (d *Detector) Batch(trials []Trial) error {
 	return d.err
 }
 
-func (e *evalCalls) replayed(t Trial, callers map[string]bool, requests map[uint64]bool) bool {
+func (e *evalCalls) replayed(t Trial, callers map[string]int, requests map[uint64]bool) bool {
 	if e.called == nil {
 		e.called = map[string]*caller{}
 	}
@@ -69,7 +71,8 @@ func (e *evalCalls) replayed(t Trial, callers map[string]bool, requests map[uint
 		return e.silent
 	}
 	if c := e.called[t.Version]; c != nil {
-		if c.mayShare(callers, requests) {
+		routedAway := t.OtherCalls && !strings.HasPrefix(t.Routing, c.Routing)
+		if routedAway || c.mayShare(callers, requests) {
 			return false
 		}
 		// An agent may also break before its first call, though hardly just as it did after one.
@@ -93,9 +96,9 @@ func (e *evalCalls) replayed(t Trial, callers map[string]bool, requests map[uint
 
 // mayShare reports that another test of a batch may have made c's calls this
 // time, as the first to use a fixture does for all.
-func (c *caller) mayShare(callers map[string]bool, requests map[uint64]bool) bool {
-	for eval := range callers {
-		if !c.beside[eval] {
+func (c *caller) mayShare(callers map[string]int, requests map[uint64]bool) bool {
+	for eval, calls := range callers {
+		if calls > c.beside[eval] {
 			return true
 		}
 	}

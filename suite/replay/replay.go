@@ -30,6 +30,11 @@ type Trial struct {
 	Receipts []llm.Receipt
 	// OtherCalls reports calls that have no receipt, such as a grader's.
 	OtherCalls bool
+	// Routing is what other models answered before the agent's first call, as a router or a guardrail does.
+	Routing string
+	// Unsettled marks a trial that neither passed nor failed, or left its calls
+	// unfinished. It is no evidence, but it may have made calls for other tests.
+	Unsettled bool
 }
 
 // A Detector watches the trials of one run. It is safe for concurrent use, and
@@ -52,6 +57,9 @@ func (d *Detector) Replies(ctx context.Context, t Trial) (llm.Usage, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var spent llm.Usage
+	if t.Unsettled {
+		return spent, d.err
+	}
 	for _, r := range t.Receipts {
 		if d.err != nil || r.Source == "" {
 			continue

@@ -171,7 +171,7 @@ func TestOneRequestOverAndOver(t *testing.T) {
 	}
 }
 
-// Each trial is written as its eval, its version, + or - for its outcome, and the request that it sent, if any.
+// Each trial is written as its eval, its version, +, - or ? for its outcome, and the requests that it sent.
 func TestACacheInsideTheAgent(t *testing.T) {
 	for batches, replays := range map[string]bool{
 		"a1+x | a1+":                     true,
@@ -184,6 +184,9 @@ func TestACacheInsideTheAgent(t *testing.T) {
 		"a1+x | a1- | a1- | a1+x":        false, // it fails to start at times
 		"b1+x | a1+y b1+":                false, // they share a fixture
 		"b1+x a1+y | a1+x b1+":           false,
+		"b1+x a1+y | a2+vw b2+":          false, // and the other has a call of its own
+		"b1+x | a1?y b1+":                false, // or is skipped
+		"a1+x | a1? | a1?":               false,
 		"a1+x b1+ | b1+x | a2+y b2+":     false,
 		"a1+x b1+ | a2+y b2+ | a1+x b1+": false,
 	} {
@@ -192,7 +195,7 @@ func TestACacheInsideTheAgent(t *testing.T) {
 		for batch := range strings.SplitSeq(batches, "|") {
 			var trials []replay.Trial
 			for text := range strings.FieldsSeq(batch) {
-				trial := replay.Trial{Eval: text[:1], Version: text[1:2], Passed: text[2] == '+'}
+				trial := replay.Trial{Eval: text[:1], Version: text[1:2], Passed: text[2] == '+', Unsettled: text[2] == '?'}
 				for _, request := range text[3:] {
 					trial.Receipts = append(trial.Receipts, llm.Receipt{Request: uint64(request)})
 				}
@@ -202,6 +205,37 @@ func TestACacheInsideTheAgent(t *testing.T) {
 		}
 		if errors.Is(err, replay.ErrReplayed) != replays {
 			t.Errorf("%s: got %v", batches, err)
+		}
+	}
+}
+
+func TestARouterMayKeepARequestFromTheAgent(t *testing.T) {
+	for name, c := range map[string]struct {
+		called, silent string
+		replays        bool
+	}{
+		"it blocks at times":         {"allow", "block", false},
+		"a cache behind it":          {"allow", "allow", true},
+		"and a grader after that":    {"allow", "allow good", true},
+		"a cache, and only a grader": {"", "good", true},
+	} {
+		var d replay.Detector
+		_ = d.Batch([]replay.Trial{{Passed: true, OtherCalls: true, Routing: c.called, Receipts: make([]llm.Receipt, 1)}})
+		if err := d.Batch([]replay.Trial{{Passed: true, OtherCalls: true, Routing: c.silent}}); (err != nil) != c.replays {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestCallIDsThatCountRaiseNoAlarm(t *testing.T) {
+	for _, form := range []string{"functions.%s:%d", "functions_%s_%d", "%s-%d", "call_%s_%d"} {
+		err := watch(t, 30, func(c call, r *llm.Receipt) {
+			const tool = "checkOrderStatus"
+			m := llm.Message{Calls: []llm.Call{{ID: fmt.Sprintf(form, tool, c.request), Name: tool}}}
+			r.CallID = llm.NewReceipt("m", nil, nil, m).CallID
+		})
+		if err != nil {
+			t.Errorf("%s: %v", form, err)
 		}
 	}
 }
