@@ -148,7 +148,10 @@ func (j *job) watch(relayed bool) (stop func(), err error) {
 		return nil, err
 	}
 	j.env = j.env.With(hooks...)
-	read := func() { j.log = observe.Read(j.path(callsFile)) }
+	read := func() {
+		j.log = observe.Read(j.path(callsFile))
+		_ = os.Remove(j.path(callsFile)) // it is not redacted; at the latest it goes with the copy
+	}
 	if !relayed || j.listing() {
 		return read, nil
 	}

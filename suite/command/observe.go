@@ -158,6 +158,15 @@ func (r *runner) observe(j *job, v prompts.Version, ids []string, results []suit
 		}
 		amend(result, recording)
 		blame(result, shared)
+		if unowned {
+			// A program that the test started may have sent other text unseen.
+			if result.Shared = shared.Seen(); len(own) == 0 && spawned[e] {
+				result.Shared.Sent, result.Shared.Gaps = nil, nil
+			}
+			if i > 0 {
+				result.Shared.Receipts = nil
+			}
+		}
 		switch ended := result.Outcome == suite.Pass || result.Outcome == suite.Fail; {
 		case len(own) > 0, o.calls.Load() && !unowned && !spawned[e] && ended:
 		case !ended, unowned:

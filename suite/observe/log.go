@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/promptopt/promptopt/suite/proxy"
@@ -41,7 +42,12 @@ type line struct {
 	Running *string `json:"running,omitempty"`
 	Ended   string  `json:"ended,omitempty"`
 	Spawned bool    `json:"spawned,omitempty"`
+	// Program is the file name of what was spawned, unless a shell was to find that.
+	Program string `json:"program,omitempty"`
 }
+
+// plainTools call no model.
+var plainTools = []string{"git", "uname", "cat", "cp", "diff", "grep", "ls", "mkdir", "rg", "rm", "wc", "jq", "ruff"}
 
 // The ways in which a call ends.
 const (
@@ -103,6 +109,7 @@ func Read(path string) Log {
 			running = l.Running
 		case l.Ended != "":
 			ended[l.Ended] = true
+		case slices.Contains(plainTools, strings.TrimSuffix(l.Program, ".exe")):
 		case l.Spawned:
 			log.Spawned[testOf(l)] = true
 		case l.URL != "":

@@ -67,6 +67,13 @@ func (r Recording) Seen() *suite.Seen {
 	for _, m := range r.Turns {
 		seen.ToolCalls += len(m.Calls)
 	}
+	for _, m := range r.Turns {
+		if m.Role == llm.Assistant {
+			break
+		} else if m.Role == Aside {
+			seen.Routing += m.Content + "\n"
+		}
+	}
 	seen.Sent, seen.Gaps = r.index.Sent(maps.Keys(r.sent))
 	return seen
 }

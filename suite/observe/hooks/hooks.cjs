@@ -11,13 +11,14 @@ const { errorMonitor } = require("node:events");
 const { closeSync, constants, openSync, writeSync } = require("node:fs");
 const { ClientRequest } = require("node:http");
 const { syncBuiltinESMExports } = require("node:module");
+const { basename } = require("node:path");
 const process = require("node:process");
 const vm = require("node:vm");
 const { threadId } = require("node:worker_threads");
 
 const { PROMPTOPT_CALLS, PROMPTOPT_TEST } = process.env;
 const { now } = Date; // before a test fakes it
-const fields = ['"model"', '"messages"', '"contents"', '"prompt"', '"input'];
+const fields = ['"model"', '"messages"', '"contents"', '"prompt"', '"agent"'];
 let calls = 0;
 
 function log(line) {
@@ -71,7 +72,11 @@ class Call {
   }
 
   sending(data) {
-    if (typeof data === "string" || ArrayBuffer.isView(data)) this.body?.push(Buffer.from(data));
+    if (!this.body || !(typeof data === "string" || ArrayBuffer.isView(data))) return;
+    const piece = Buffer.from(data);
+    if (piece.length > 0) this.body.push(piece);
+    // An upload is neither held in memory nor logged.
+    if (this.body.length === 1 && !/^\s*(\{|$)/.test(this.body[0].toString("latin1", 0, 64))) this.body = undefined;
   }
 
   sent() {
@@ -157,12 +162,13 @@ subscribe("http.client.response.finish", ({ request, response }) => {
   wrap(response, "push", (push, args) => (args[0] === null ? call.end("drained") : call.received(args[0]), push(...args)));
 });
 
-// A program that a test starts is told which test that is.
+// A program that a test starts is told which test that is, unless its environment leaves it without hooks.
+const programName = (file, shell) => (shell || typeof file !== "string" ? "" : basename(file));
 wrap(childProcess.ChildProcess.prototype, "spawn", (spawn, [options]) => {
   const test = runningTest();
   if (test) {
-    log({ spawned: true, test });
-    options.envPairs?.push(`PROMPTOPT_TEST=${test}`);
+    log({ spawned: true, test, program: programName(options.file) });
+    if (options.envPairs?.some((pair) => pair.startsWith("PROMPTOPT_CALLS="))) options.envPairs.push(`PROMPTOPT_TEST=${test}`);
   }
   return spawn(options);
 });
@@ -170,9 +176,11 @@ for (const name of ["spawnSync", "execSync", "execFileSync"]) {
   wrap(childProcess, name, (run, [file, ...rest]) => {
     const test = runningTest();
     if (!test) return run(file, ...rest);
-    log({ spawned: true, test });
     const options = rest.find((arg) => arg && !Array.isArray(arg));
-    return run(file, ...rest.filter(Array.isArray), { ...options, env: { ...(options?.env ?? process.env), PROMPTOPT_TEST: test } });
+    const env = options?.env ?? process.env;
+    log({ spawned: true, test, program: programName(file, name === "execSync" || options?.shell) });
+    if (!env.PROMPTOPT_CALLS) return run(file, ...rest);
+    return run(file, ...rest.filter(Array.isArray), { ...options, env: { ...env, PROMPTOPT_TEST: test } });
   });
 }
 syncBuiltinESMExports();

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOG = os.environ.get("PROMPTOPT_CALLS", "")
-FIELDS = (b'"model"', b'"messages"', b'"contents"', b'"prompt"', b'"input')
+FIELDS = (b'"model"', b'"messages"', b'"contents"', b'"prompt"', b'"agent"')
 numbers = itertools.count()
 # Held in a tuple, where libraries that fake the clock or the file system do not look.
 REAL = (time.time, os.open, os.write, os.close)
@@ -330,7 +330,9 @@ def hook_lm15(transports: Any) -> None:
 def hook_subprocess(subprocess: Any) -> None:
     @wrap(subprocess.Popen, "__init__")
     def start(original: Any, *args: Any, **kwargs: Any) -> None:
-        log(spawned=True)
+        argv = args[1] if len(args) > 1 else kwargs.get("args")
+        direct = isinstance(argv, (list, tuple)) and argv and isinstance(argv[0], str) and not kwargs.get("shell")
+        log(spawned=True, program=os.path.basename(argv[0]) if direct else "")
         original(*args, **kwargs)
 
 
@@ -362,7 +364,7 @@ def hook_litellm(caching: Any) -> None:
 def hook_langchain(settings: Any) -> None:
     @wrap(settings, "set_llm_cache")
     def set_cache(original: Any, value: Any) -> None:
-        if value is not None:
+        if hasattr(value, "lookup"):
             value.lookup, value.alookup = miss, miss_async
         original(value)
 
