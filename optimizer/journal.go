@@ -118,6 +118,8 @@ type Run struct {
 	// Candidate is the one that was accepted or checked, or else the best undecided one.
 	Candidate string `json:"candidate,omitempty"`
 	Ending    Ending `json:"ending,omitempty"`
+	// Void reports that its trials were copies of each other. They are kept, and count for nothing.
+	Void bool `json:"void,omitempty"`
 	// Why is the likeliest cause of an ending without a fix, and what to do.
 	Why string `json:"why,omitempty"`
 	// Notes are sentences about how the run was set up.

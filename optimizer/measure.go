@@ -25,7 +25,9 @@ func Measure(ctx context.Context, o Options, v prompts.Version, evals []suite.Ev
 	if err == nil {
 		s.run.Ending, err = Measured, m.fault
 	}
-	err = s.finish(ctx, err)
+	if err = s.finish(ctx, err); s.replayed != nil {
+		err = s.voidRun()
+	}
 	return Outcome{Run: s.run}, err
 }
 

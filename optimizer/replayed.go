@@ -21,9 +21,14 @@ func (e *Engine) void() (Outcome, error) {
 	}
 	e.checkpoint = loadCheckpoint(nil, e.plan, e.Now())
 	e.gate, e.open = nil, nil
-	e.run.Ending, e.run.Why = Stopped, e.replayed.Error()
 	e.run.Candidate, e.run.Before = "", gate.Counts{}
-	e.dirty = true
-	err := e.save()
-	return Outcome{Run: e.run, Attempts: e.attempts}, errors.Join(e.replayed, err)
+	err := e.voidRun()
+	return Outcome{Run: e.run, Attempts: e.attempts}, err
+}
+
+// voidRun stores that the run's trials count for nothing, and returns the cause.
+func (s *session) voidRun() error {
+	s.run.Ending, s.run.Why, s.run.Void = Stopped, s.replayed.Error(), true
+	s.dirty = true
+	return errors.Join(s.replayed, s.save())
 }

@@ -17,7 +17,7 @@ func TestAReplayLeavesNoVerdictAndNothingToGoOnFrom(t *testing.T) {
 		w := steadyWorld(1, 1, 1, 1, 1)
 		w.Faults.ReplayAfter = after
 		r := w.Fix(t.Context(), sim.Defaults())
-		if !errors.Is(r.Err, replay.ErrReplayed) || r.Run.Ending != optimizer.Stopped || r.Best != nil {
+		if !errors.Is(r.Err, replay.ErrReplayed) || r.Run.Ending != optimizer.Stopped || !r.Run.Void || r.Best != nil {
 			t.Fatalf("after %d trials: %+v, %v", after, r.Run, r.Err)
 		}
 		for _, a := range r.Attempts {

@@ -87,7 +87,7 @@ func exportRun(run key) part {
 	return func(t tx) ([]line, []part) {
 		r := t.run(run)
 		return slices.Concat(
-			[]line{{"run", Run{Run: r.run(), Void: r.Void}}},
+			[]line{{"run", Run{Run: r.run()}}},
 			each(t.attempts(run), func(a optimizer.Attempt) line { return line{"attempt", a} }),
 			each(t.tallies(run), func(tally Tally) line { return line{"tally", tally} }),
 		), collect(t.ascend(trials, run), 0, func(k, _ []byte) part { return exportGroup(r.ID, slices.Clone(k)) })

@@ -9,7 +9,6 @@ import (
 	"github.com/promptopt/promptopt/internal/llm"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/gate"
-	"github.com/promptopt/promptopt/suite/replay"
 )
 
 // A Run is a stored run. One with no ending that is not alive was killed.
@@ -17,8 +16,6 @@ type Run struct {
 	optimizer.Run
 	// Alive reports that the run has no ending yet and its process is still there.
 	Alive bool `json:"alive,omitempty"`
-	// Void reports that its trials were copies of each other. They are kept, and count for nothing.
-	Void bool `json:"void,omitempty"`
 }
 
 const runs table[runRecord] = "runs"
@@ -80,7 +77,7 @@ func (s *Store) Runs(limit int) ([]Run, error) {
 }
 
 func (s *Store) withLife(r runRecord) Run {
-	return Run{Run: r.run(), Alive: r.Ending == "" && s.alive(r.ID), Void: r.Void}
+	return Run{Run: r.run(), Alive: r.Ending == "" && s.alive(r.ID)}
 }
 
 // findRun returns the key of the run whose id has a prefix.
@@ -115,7 +112,7 @@ func (t tx) putRun(r optimizer.Run) {
 		Before: countsRecord(r.Before), Candidate: r.Candidate, Ending: string(r.Ending), Why: r.Why,
 		Trials: r.Cost.Trials, Errors: r.Cost.Errors, Attempts: r.Cost.Attempts, Usage: usageRecord(r.Cost.Usage), Uncounted: r.Cost.Uncounted,
 		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
-		Void:    r.Ending == optimizer.Stopped && strings.Contains(r.Why, replay.ErrReplayed.Error()),
+		Void:    r.Void,
 		Timings: eachValue(r.Timings, func(t optimizer.Timing) timingRecord { return timingRecord(t) }),
 	})
 }
@@ -125,7 +122,7 @@ func (r runRecord) run() optimizer.Run {
 		ID: r.ID, Kind: optimizer.Kind(r.Kind), Target: r.Target, Base: r.Base, Model: r.Model,
 		Before: gate.Counts(r.Before), Candidate: r.Candidate, Ending: optimizer.Ending(r.Ending), Why: r.Why,
 		Cost:  optimizer.Cost{Trials: r.Trials, Errors: r.Errors, Attempts: r.Attempts, Usage: llm.Usage(r.Usage), Uncounted: r.Uncounted},
-		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated,
+		Notes: r.Notes, Resumes: r.Resumes, Started: r.Started, Updated: r.Updated, Void: r.Void,
 		Timings: eachValue(r.Timings, func(t timingRecord) optimizer.Timing { return optimizer.Timing(t) }),
 	}
 }

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/suite"
-	"github.com/promptopt/promptopt/suite/replay"
 )
 
 func TestReplayedTrialsCountForNothing(t *testing.T) {
@@ -17,7 +15,7 @@ func TestReplayedTrialsCountForNothing(t *testing.T) {
 	fix.Trials = append(played(fix.Run, a, "x", "xxx"), played(fix.Run, b, "x", "ppp")...)
 	for _, e := range []optimizer.Entry{run, fix} {
 		ok(t, s.Write(e))
-		e.Run.Ending, e.Run.Why = optimizer.Stopped, fmt.Errorf("%w: a cache", replay.ErrReplayed).Error()
+		e.Run.Ending, e.Run.Void = optimizer.Stopped, true
 		ok(t, s.Write(optimizer.Entry{Run: e.Run}))
 	}
 	ok(t, s.Observe(b, day(3)))
