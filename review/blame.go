@@ -80,6 +80,9 @@ func (l *Lineage) ancestry(c store.Change) []store.Move {
 			return slices.Clip(l.moves[:i+1])
 		}
 	}
+	if moves := l.movesTo(c.ID); moves != nil {
+		return slices.Clip(moves)
+	}
 	step := store.Move{Version: c.To, Change: c.ID, At: c.At}
 	if parent := l.parent(c); parent != "" {
 		return append(l.ancestry(l.byID[parent]), step)

@@ -95,13 +95,14 @@ func (l *Lineage) kind(c store.Change) State {
 	if c.By == store.ByRevert {
 		return Revert
 	}
+	moves := l.movesTo(c.ID)
 	for _, id := range l.moveOf(c.ID).Brings {
 		r := l.request(l.byID[id])
 		// The same edit may also have been tried out before its request, or put back after a revert.
-		i := slices.IndexFunc(l.moves, func(m store.Move) bool {
+		i := slices.IndexFunc(moves, func(m store.Move) bool {
 			return (m.Change == id || slices.Contains(m.Brings, id)) && !m.At.Before(r.Created)
 		})
-		if r.State == store.RequestMerged && i >= 0 && l.moves[i].Change == c.ID {
+		if r.State == store.RequestMerged && i >= 0 && moves[i].Change == c.ID {
 			return Merge
 		}
 	}

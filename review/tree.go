@@ -20,9 +20,9 @@ type Lineage struct {
 	changes []store.Change
 	byID    map[string]store.Change
 	order   map[string]int
-	// moves are oldest first.
-	moves []store.Move
-	head  store.Move
+	// moves are oldest first, as are others, which are on the line that the reader does not follow.
+	moves, others []store.Move
+	head          store.Move
 	// first gives a change's first place in moves, and in the move that put its edit in the files.
 	first    map[string]int
 	in       map[string]store.Move
@@ -35,7 +35,7 @@ func OpenLineage(s *store.Store) (*Lineage, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lineage{store: s, changes: stored.Changes, in: stored.Arrivals(), byID: map[string]store.Change{}, order: map[string]int{}, first: map[string]int{}}
+	l := &Lineage{store: s, changes: stored.Changes, others: stored.Others, in: stored.Arrivals(), byID: map[string]store.Change{}, order: map[string]int{}, first: map[string]int{}}
 	for i, c := range l.changes {
 		l.byID[c.ID], l.order[c.ID] = c, i
 	}
@@ -106,10 +106,22 @@ func (l *Lineage) lastMove(fits func(store.Move) bool) (store.Move, bool) {
 	return store.Move{}, false
 }
 
-// moveOf is a change's first move. It is zero if there is none.
-func (l *Lineage) moveOf(id string) store.Move {
+// movesTo lists the moves up to a change's first: in the user's files or, if it
+// has not been there, on the base branch. It is nil for one that has been in neither.
+func (l *Lineage) movesTo(id string) []store.Move {
 	if i, arrived := l.first[id]; arrived {
-		return l.moves[i]
+		return l.moves[:i+1]
+	}
+	if i := slices.IndexFunc(l.others, func(m store.Move) bool { return m.Change == id }); i >= 0 {
+		return l.others[:i+1]
+	}
+	return nil
+}
+
+// moveOf is the last of movesTo, or zero.
+func (l *Lineage) moveOf(id string) store.Move {
+	if moves := l.movesTo(id); moves != nil {
+		return moves[len(moves)-1]
 	}
 	return store.Move{}
 }
@@ -117,9 +129,9 @@ func (l *Lineage) moveOf(id string) store.Move {
 // parent is the change that came before one in the files or, for one that has
 // not been there, the change that had made its base.
 func (l *Lineage) parent(c store.Change) string {
-	if i, arrived := l.first[c.ID]; arrived && i > 0 {
-		return l.moves[i-1].Change
-	} else if arrived || c.From == "" {
+	if moves := l.movesTo(c.ID); len(moves) > 1 {
+		return moves[len(moves)-2].Change
+	} else if moves != nil || c.From == "" {
 		return ""
 	}
 	if m, found := l.lastMove(func(m store.Move) bool { return m.Version == c.From && !m.At.After(c.At) }); found {

@@ -29,11 +29,29 @@ func (h *history) arrive(version string, at time.Time) {
 		path = []changeRecord{first}
 	}
 	if path == nil && last != version {
-		path = []changeRecord{h.addByHand(last, version, at)}
+		if path = h.editsOnTheWay(last, version, at); path != nil {
+			last = path[len(path)-1].To
+		}
+		path = append(path, h.addByHand(last, version, at))
 	}
 	for _, c := range path {
 		h.move(c, at)
 	}
+}
+
+// editsOnTheWay gives the hand edits in the user's files since a version, if the base
+// branch's new text has them too. They are then no part of the step to that text.
+func (h *history) editsOnTheWay(from, to string, at time.Time) []changeRecord {
+	if !h.elsewhere || from == "" {
+		return nil
+	}
+	head := h.t.lastMove(false).Version
+	path := h.path(from, head, at)
+	if path == nil || slices.ContainsFunc(path, func(c changeRecord) bool { return c.By != ByHand }) ||
+		!h.edit(changeRecord{From: from, To: head}).isIn(sentencesOf(h.t.text(to).Text())) {
+		return nil
+	}
+	return path
 }
 
 // branchOff starts the base branch's moves as those of the user's files, up to its text if they had that.

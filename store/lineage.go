@@ -32,6 +32,8 @@ const moves table[Move] = "moves"
 type Lineage struct {
 	Changes []Change
 	Moves   []Move
+	// Others are the base branch's moves or, for a reader who takes that for the head, those of the user's files.
+	Others []Move
 }
 
 // Lineage reads the whole of it, without the texts.
@@ -51,6 +53,7 @@ func (t tx) lineage(elsewhere bool) Lineage {
 	return Lineage{
 		Changes: collect(t.ascend(arrivals, nil), 0, func(_, id []byte) Change { return t.withGatings(t.change(string(id))) }),
 		Moves:   t.movesOf(elsewhere),
+		Others:  t.movesOf(!elsewhere),
 	}
 }
 
