@@ -147,6 +147,9 @@ func (p *Project) write(base, id string) ([]string, error) {
 	if err := p.Store.Observe(current, time.Now()); err != nil {
 		return nil, err
 	}
+	if id, err = p.Store.ToWrite(id, time.Now()); err != nil {
+		return nil, err
+	}
 	if err := p.source.Write(p.Config.Dir, v.Version); err != nil {
 		return nil, err
 	}

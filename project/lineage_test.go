@@ -55,6 +55,8 @@ type told struct {
 	target                     string
 	wasIn, wasHead, merged     bool
 	lastGatingRejectedThisEdit bool
+	// succeeded marks a fix that was taken out, and whose edit another then put back.
+	succeeded bool
 }
 
 // A play is one random history, made on a real project and told to a model that
@@ -152,6 +154,9 @@ func (w *play) tell(c *told) *told {
 func (w *play) arrive(c *told) {
 	w.head, w.text, w.texts, c.wasHead = c, c.to, append(w.texts, c.to), true
 	for _, other := range w.proposals() {
+		if other.target == c.target {
+			other.succeeded = other != c && other.wasIn
+		}
 		other.wasIn = other.wasIn || isFixed(w.text, other.target)
 	}
 	for line := range strings.Lines(w.text) {
@@ -178,6 +183,8 @@ func (w *play) state(c *told) review.State {
 	switch {
 	case c.target == "":
 		return c.kind
+	case isFixed(w.text, c.target) && c.succeeded:
+		return review.Reverted
 	case isFixed(w.text, c.target) && c.merged:
 		return review.Merged
 	case isFixed(w.text, c.target):
@@ -208,7 +215,7 @@ func (w *play) noticed(kind review.State) {
 	w.ok(err)
 	text := w.read()
 	for _, c := range slices.Backward(w.proposals()) {
-		if kind == review.ByHand && c.from == w.text && c.to == text {
+		if kind == review.ByHand && !c.wasHead && c.from == w.text && c.to == text {
 			w.arrive(c)
 			return
 		}
@@ -259,9 +266,17 @@ func (w *play) fix() bool {
 	r, err := w.p.Fix(w.Context(), w.target, apply)
 	w.ok(err)
 	if c := w.gated(w.target, r); apply {
-		w.arrive(c)
+		w.applied(c)
 	}
 	return true
+}
+
+func (w *play) applied(c *told) {
+	if c.wasHead {
+		w.noticed(review.Reapply)
+	} else {
+		w.arrive(c)
+	}
 }
 
 // clash edits the prompt so that a waiting proposal now does harm, and applies that.
@@ -290,7 +305,7 @@ func (w *play) apply(c *told) bool {
 		c = w.gated(c.target, *a.Regated)
 	}
 	if c != nil {
-		w.arrive(c)
+		w.applied(c)
 	}
 	return true
 }
@@ -402,6 +417,9 @@ func (w *play) compareChanges() {
 	w.ok(err)
 	if len(log) != len(w.changes) || w.read() != w.text {
 		w.Fatalf("the log has %d changes, and the model %d; the file has %q", len(log), len(w.changes), w.read())
+	}
+	if i := slices.IndexFunc(log, func(v review.Version) bool { return v.Head }); slices.ContainsFunc(log[:i], func(v review.Version) bool { return v.Candidate == nil }) {
+		w.Fatalf("a step of the files is listed as newer than the current one, %s", w.head.id)
 	}
 	lineage, suite := w.page("/lineage")+w.page("/lineage?page=2"), w.page("/")
 	for i, listed := range log {

@@ -18,6 +18,8 @@ type State string
 const (
 	ByHand State = "by-hand"
 	Revert State = "revert"
+	// Reapply is an apply that put a reverted fix back, on the text that it was accepted on.
+	Reapply State = "reapply"
 	// Merge brought in a merged request's fix, together with other changes.
 	Merge State = "merge"
 )
@@ -95,6 +97,9 @@ func (l *Lineage) kind(c store.Change) State {
 	if c.By == store.ByRevert {
 		return Revert
 	}
+	if c.By == store.ByApply {
+		return Reapply
+	}
 	moves := l.movesTo(c.ID)
 	for _, id := range l.moveOf(c.ID).Brings {
 		r := l.request(l.byID[id])
@@ -124,7 +129,9 @@ func (l *Lineage) fateInFiles(c store.Change, f Fate, arrival store.Move) Fate {
 		return m.Change == c.ID || slices.Contains(m.Brings, c.ID) || slices.Contains(m.Rewords, c.ID)
 	})
 	f.InFiles, f.Intact = true, !slices.Contains(last.Rewords, c.ID)
-	switch {
+	switch successor := l.successor(c); {
+	case successor != "":
+		return f.is(Reverted, successor, "taken out, and later put back as")
 	case !f.Intact:
 		return f.is(state, last.Change, "its text has since been changed by")
 	case carrier.ID == c.ID:
@@ -133,6 +140,26 @@ func (l *Lineage) fateInFiles(c store.Change, f Fate, arrival store.Move) Fate {
 		return f.is(state, carrier.ID, "it went in as")
 	}
 	return f.is(state, carrier.ID, "it came in with")
+}
+
+// successor is the later fix that brought a change's edit back after it had been
+// taken out, and has stood for it since. It is empty if there is none.
+func (l *Lineage) successor(c store.Change) (id string) {
+	undone := false
+	for _, m := range l.moves {
+		switch {
+		case m.Change == c.ID:
+			id, undone = "", false
+		case slices.Contains(m.Undoes, c.ID):
+			undone = true
+		case undone && slices.Contains(m.Brings, c.ID) && l.byID[m.Change].By == store.ByRewriter:
+			id = m.Change
+		}
+	}
+	if _, isIn := l.in[id]; !isIn {
+		return ""
+	}
+	return id
 }
 
 // onlyTriedOut reports that an edit was cleared from the files before its request

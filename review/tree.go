@@ -231,7 +231,6 @@ const (
 )
 
 // list gives the changes of a scope, newest first, and each before its parent.
-// One that came back keeps its first place.
 func (l *Lineage) list(scope Scope) []store.Change {
 	when := func(c store.Change) time.Time {
 		if i, arrived := l.first[c.ID]; arrived && scope != Proposals {

@@ -81,7 +81,7 @@ func (h *history) addByHand(from, to string, at time.Time) changeRecord {
 }
 
 // path finds the fewest stored changes that lead from one version to another, or
-// nil. A fix may arrive again by itself; any other step is one that has not yet arrived.
+// nil. No change arrives twice: to take the same step again is another change.
 func (h *history) path(from, to string, at time.Time) []changeRecord {
 	arrived := map[string]bool{}
 	for _, m := range h.Moves {
@@ -89,14 +89,11 @@ func (h *history) path(from, to string, at time.Time) []changeRecord {
 	}
 	var steps, unproven []Change
 	for _, c := range slices.Backward(h.Changes) {
-		direct := c.From == from && c.To == to
 		switch {
-		case c.By != ByHand && c.At.After(at):
+		case arrived[c.ID], c.By != ByHand && c.At.After(at):
 		case c.By != ByRewriter || c.Proposed():
-			if !arrived[c.ID] || direct && c.By == ByRewriter {
-				steps = append(steps, c)
-			}
-		case direct:
+			steps = append(steps, c)
+		case c.From == from && c.To == to:
 			unproven = append(unproven, c)
 		}
 	}

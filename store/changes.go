@@ -21,6 +21,8 @@ const (
 	// ByHand is whatever changed the files while promptopt was not looking: an editor, or git.
 	ByHand   Author = "hand"
 	ByRevert Author = "revert"
+	// ByApply wrote a fix that had been in the files before.
+	ByApply Author = "apply"
 )
 
 // A Change is one step from a version to another. The first that reaches a
@@ -90,6 +92,19 @@ func (s *Store) AddRevert(from string, to prompts.Version, reverts string, at ti
 		id = t.addChange(changeRecord{From: from, To: to.ID, By: ByRevert, Reverts: reverts, At: at}).ID
 	})
 	return id, err
+}
+
+// ToWrite returns the id of the change that writing one to the files makes: its
+// own or, if it has been there before, that of a new one with the same step.
+func (s *Store) ToWrite(id string, at time.Time) (written string, err error) {
+	err = s.update(func(t tx) {
+		c := t.findChange(id)
+		if t.wasHead(c.ID) {
+			c = t.addChange(changeRecord{From: c.From, To: c.To, By: ByApply, At: at})
+		}
+		written = c.ID
+	})
+	return written, err
 }
 
 // nthID is the id of a version's nth change, from 0. It needs no index to find them all.
