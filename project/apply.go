@@ -63,6 +63,9 @@ func (l *Loaded) regateAndApply(ctx context.Context, proposal proposal, whatHas 
 	if err == nil && result.Run.Ending == optimizer.Fixed {
 		result.Report.Applied, err = l.write(l.Prompt.ID, result.Report.Candidate.ID)
 	}
+	if err == nil && result.Run.Ending == optimizer.AlreadyGreen {
+		result.Report.Summary = fmt.Sprintf("Nothing was written, and %s is not needed: %s", proposal.ID, result.Report.Summary)
+	}
 	return Application{Regated: &result.Report}, err
 }
 

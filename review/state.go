@@ -33,6 +33,8 @@ const (
 	Proposed State = "proposed"
 	// Stale was accepted on a prompt that has changed since.
 	Stale State = "stale"
+	// Unneeded has a target that was found green on the current prompt, without it.
+	Unneeded State = "unneeded"
 	// Applied has its edit in the user's files, however that got there.
 	Applied State = "applied"
 	// AppliedUnproven has too, though the gate did not accept it.
@@ -192,7 +194,7 @@ func (l *Lineage) fateAccepted(c store.Change, f Fate) Fate {
 			again, word = twin, w
 		}
 	}
-	fits := c.From == l.head.Version
+	fits, fix := c.From == l.head.Version, l.lastFix[c.Target]
 	switch {
 	case word.Report.Verdict == gate.Rejected && (!fits || f.Request.Live()):
 		f.Evidence = word
@@ -201,6 +203,8 @@ func (l *Lineage) fateAccepted(c store.Change, f Fate) Fate {
 		return f.is(Proposed, again.ID, "it waits in a pull request as")
 	case f.Request.State == store.RequestClosed:
 		return f.is(Closed, "", "its pull request was turned down")
+	case fix.Ending == optimizer.AlreadyGreen && fix.Started.After(word.At) && !f.Request.Live():
+		return f.is(Unneeded, "", fmt.Sprintf("run %s found %s green on the current prompt without it", fix.ID, Line(c.Target)))
 	case fits || f.Request.Live():
 		return f.is(Proposed, "", "")
 	case again.ID != "":

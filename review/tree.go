@@ -27,6 +27,8 @@ type Lineage struct {
 	first    map[string]int
 	in       map[string]store.Move
 	requests []store.Request
+	// lastFix gives, by its target, the latest fix that ended on the current prompt.
+	lastFix map[string]store.Run
 }
 
 // OpenLineage reads the changes, but none of their texts.
@@ -44,6 +46,16 @@ func OpenLineage(s *store.Store) (*Lineage, error) {
 			l.first[m.Change] = len(l.moves)
 		}
 		l.moves, l.head = append(l.moves, m), m
+	}
+	runs, err := s.Runs(0)
+	if err != nil {
+		return nil, err
+	}
+	l.lastFix = map[string]store.Run{}
+	for _, r := range slices.Backward(runs) {
+		if r.Kind == optimizer.KindFix && r.Base == l.head.Version && r.Ending != "" {
+			l.lastFix[r.Target] = r
+		}
 	}
 	l.requests, err = s.Requests()
 	return l, err

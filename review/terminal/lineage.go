@@ -15,7 +15,7 @@ func when(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 func (p *Printer) state(v review.Version) string {
 	s := map[review.State]style{
 		review.Applied: green, review.Proposed: cyan, review.Rejected: red, review.Undecided: yellow, review.AppliedUnproven: yellow,
-		review.Merged: green, review.Stale: yellow, review.Reverted: faint, review.Closed: faint,
+		review.Merged: green, review.Stale: yellow, review.Reverted: faint, review.Closed: faint, review.Unneeded: faint,
 	}[v.State]
 	return p.paint(s, v.State.Word())
 }
