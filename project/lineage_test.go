@@ -445,6 +445,10 @@ func (w *play) compareChanges() {
 		if e := shown.Candidate; (e != nil) != (c.target != "") || e != nil && (e.Target != c.target || e.Diagnosis != "for "+c.target || (e.Verdict.String() == "rejected") != (want == review.Rejected)) {
 			w.Fatalf("%+v has the evidence %+v", c, e)
 		}
+		if first := shown.Accepted; (first != nil) != (want == review.Rejected) ||
+			first != nil && (first.Diff.From != versionID(c.from) || first.Verdict.String() != "accepted" || !strings.Contains(w.page("/versions/"+c.id), "accepted it at first")) {
+			w.Fatalf("%+v has the first acceptance %+v", c, first)
+		}
 		if waits := strings.Contains(suite, `"notice" href="/versions/`+c.id); waits != (want == review.Proposed) {
 			w.Fatalf("%s is %s; waiting on the suite page: %t", c.id, want, waits)
 		}

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/promptopt/promptopt/internal/words"
-	"github.com/promptopt/promptopt/optimizer"
-	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
@@ -93,8 +91,8 @@ func (l *Lineage) ancestry(c store.Change) []store.Move {
 func (l *Lineage) origin(c store.Change) Origin {
 	o := Origin{ID: c.ID, Version: c.To, At: c.At, Eval: c.Target, Run: c.Run, Why: c.Why, Request: l.request(c).URL}
 	// A change names the run that wrote it, which may have been interrupted.
-	if i := slices.IndexFunc(c.Gatings, func(a optimizer.Attempt) bool { return a.Report.Verdict == gate.Accepted }); i >= 0 {
-		o.Run, o.At = c.Gatings[i].Run, c.Gatings[i].At
+	if a := firstAcceptance(c); a != nil {
+		o.Run, o.At = a.Run, a.At
 	}
 	return o
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/promptopt/promptopt/optimizer"
+	"github.com/promptopt/promptopt/optimizer/gate"
 	"github.com/promptopt/promptopt/prompts"
 	"github.com/promptopt/promptopt/store"
 )
@@ -15,8 +16,11 @@ type Version struct {
 	// Diff is against the text before it; the first version is all additions.
 	Diff Diff `json:"diff"`
 	// Candidate is the evidence that has the last word on it, if a fix wrote it.
-	Candidate *Candidate     `json:"candidate,omitempty"`
-	Parts     []prompts.Part `json:"parts"`
+	Candidate *Candidate `json:"candidate,omitempty"`
+	// Accepted is the gate's earlier word on a proposal that it has rejected since. Its
+	// diff is the change's own, while Candidate's may be that of the edit on another text.
+	Accepted *Candidate     `json:"accepted,omitempty"`
+	Parts    []prompts.Part `json:"parts"`
 	// SameText lists the other changes that end in this text.
 	SameText []string `json:"same_text,omitempty"`
 	// Next is for the command that shows the version to set.
@@ -59,11 +63,27 @@ func (l *Lineage) version(c store.Change) (Version, error) {
 	if err != nil || v.Evidence == nil {
 		return v, err
 	}
-	a, err := l.whole(*v.Evidence)
-	if err == nil {
-		v.Candidate, err = LoadCandidate(l.store, a)
+	v.Candidate, err = l.candidate(*v.Evidence)
+	if first := firstAcceptance(c); err == nil && first != nil && v.Candidate.Verdict == gate.Rejected {
+		v.Accepted, err = l.candidate(*first)
 	}
 	return v, err
+}
+
+// firstAcceptance is nil for a change that was never a proposal.
+func firstAcceptance(c store.Change) *optimizer.Attempt {
+	if i := slices.IndexFunc(c.Gatings, func(a optimizer.Attempt) bool { return a.Report.Verdict == gate.Accepted }); i >= 0 {
+		return &c.Gatings[i]
+	}
+	return nil
+}
+
+func (l *Lineage) candidate(gating optimizer.Attempt) (*Candidate, error) {
+	a, err := l.whole(gating)
+	if err != nil {
+		return nil, err
+	}
+	return LoadCandidate(l.store, a)
 }
 
 func (l *Lineage) withText(c store.Change, n Node) (Version, error) {

@@ -68,6 +68,13 @@ func (p *Printer) Version(v review.Version) {
 	}
 	p.line()
 	if c := v.Candidate; c != nil {
+		if first := v.Accepted; first != nil {
+			p.candidate(first, true)
+			p.field("At first", plain, fmt.Sprintf("accepted in run %s: %s", first.Run, first.Reason))
+			p.line()
+			p.line(p.say(bold, "Gated again on "+c.Diff.From))
+			p.line()
+		}
 		p.candidate(c, true)
 		p.field("Verdict", plain, fmt.Sprintf("%s in run %s: %s", c.Verdict, c.Run, c.Reason))
 	} else {

@@ -52,13 +52,14 @@ func (p Project) version(r *http.Request) (page, error) {
 	if v.Proposal {
 		shown.Section, shown.Title = "proposals", "Proposal "+v.ID
 	}
-	if run := cmp.Or(v.Candidate, &review.Candidate{Run: v.Run}).Run; run != "" {
+	own := cmp.Or(v.Accepted, v.Candidate)
+	if run := cmp.Or(own, &review.Candidate{Run: v.Run}).Run; run != "" {
 		if d.Run, err = review.LoadRun(p.Store, run); err != nil {
 			return page{}, err
 		}
 	}
-	if v.Candidate != nil {
-		d.Evidence, err = evidenceOf(p.Store, v.Candidate)
+	if own != nil {
+		d.Evidence, err = evidenceOf(p.Store, own)
 	}
 	shown.Data = d
 	return shown, err
