@@ -61,10 +61,13 @@ func (n *night) noteEnded() {
 
 // endedNote speaks of a pull request only where a forge had one.
 func endedNote(r store.Request) string {
-	if r.Number == 0 {
-		return "The branch " + r.Branch + " was " + review.RequestState(r) + "."
+	switch {
+	case r.Number != 0:
+		return "The pull request from " + r.Branch + " was " + review.RequestState(r) + "."
+	case r.State == store.RequestClosed:
+		return "The branch " + r.Branch + " was deleted without being merged."
 	}
-	return "The pull request from " + r.Branch + " was " + review.RequestState(r) + "."
+	return "The branch " + r.Branch + " was " + review.RequestState(r) + "."
 }
 
 // waits reports that an eval's fix is on the stack, or in a request of its own.

@@ -7,8 +7,12 @@ import (
 )
 
 func TestABranchWithoutAForgeIsNoPullRequest(t *testing.T) {
-	for number, want := range map[int]string{0: "The branch b was merged.", 7: "The pull request from b was merged."} {
-		if got := endedNote(store.Request{Branch: "b", State: store.RequestMerged, Number: number}); got != want {
+	for want, r := range map[string]store.Request{
+		"The pull request from b was closed.":            {Branch: "b", State: store.RequestClosed, Number: 7},
+		"The branch b was merged.":                       {Branch: "b", State: store.RequestMerged},
+		"The branch b was deleted without being merged.": {Branch: "b", State: store.RequestClosed},
+	} {
+		if got := endedNote(r); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

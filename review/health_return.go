@@ -109,20 +109,28 @@ func (c course) standing(end int, green float64) Standing {
 
 // steps gives the returns with their rates, and the shifts of every line and return, oldest first.
 func (c course) steps(green float64) (returns []Return, shifts []Shift) {
+	rates := map[int]Tally{}
 	// Where lines share points, the latest has the most hindsight.
 	told := make([]bool, len(c.points))
-	for end := len(c.points) - 1; end >= 0; end-- {
+	for end := range slices.Backward(c.points) {
 		if told[end] {
 			continue
 		}
-		shifts = append(shifts, slices.DeleteFunc(c.standing(end, green).Shifts, func(s Shift) bool { return told[s.Index] })...)
+		s := c.standing(end, green)
+		rates[end] = s.Now
+		shifts = append(shifts, slices.DeleteFunc(s.Shifts, func(s Shift) bool { return told[s.Index] })...)
 		for _, i := range c.line(end) {
 			told[i] = true
 		}
 	}
 	var ofReturns []Shift
 	for _, r := range c.returns {
-		r.Before, r.After = c.standing(r.left, green).Now, c.standing(r.resumed, green).Now
+		for _, end := range []int{r.left, r.resumed} {
+			if _, known := rates[end]; !known {
+				rates[end] = c.standing(end, green).Now
+			}
+		}
+		r.Before, r.After = rates[r.left], rates[r.resumed]
 		returns = append(returns, r)
 		if s, is := r.shift(green); is {
 			ofReturns = append(ofReturns, s)

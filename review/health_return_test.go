@@ -37,14 +37,14 @@ func TestReturnsToAnOldText(t *testing.T) {
 			}
 		}
 		s := Assess("e", moves[0].Version, points, 0.8, moves...)
-		got := fmt.Sprint(s.Condition, " ", s.Now.Fraction())
+		parts := []string{fmt.Sprint(s.Condition, " ", s.Now.Fraction())}
 		for _, shift := range s.Shifts {
-			got += fmt.Sprintf(", %s→%s %s", shift.Prompt.From, shift.Prompt.To, shift.After.Percent())
+			parts = append(parts, fmt.Sprintf("%s→%s %s", shift.Prompt.From, shift.Prompt.To, shift.After.Percent()))
 			if shift.Returned {
-				got += " back"
+				parts[len(parts)-1] += " back"
 			}
 		}
-		if got != want {
+		if got := strings.Join(parts, ", "); got != want {
 			t.Errorf("%s: %s; want %s", history, got, want)
 		}
 		if s.Later > 0 && len(s.Shifts) > 0 && s.Caveat() == "" {
