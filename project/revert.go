@@ -81,7 +81,7 @@ func without(lineage *review.Lineage, current prompts.Version, c store.Change) (
 	}
 	next, err := review.Undo(current, before, after)
 	if err != nil {
-		return none, badinput.Errorf("cannot undo %s: %w; edit it by hand, or drop all later changes too with `revert --to %s`", c.ID, err, lineage.Node(c).Parent)
+		return none, badinput.Errorf("cannot undo %s: %w; edit it by hand, or drop all later changes too with `revert --to %s`", c.ID, err, cmp.Or(lineage.Node(c).Parent, c.From))
 	}
 	return next, nil
 }
