@@ -54,11 +54,13 @@ func CoverageOf(run optimizer.Run, v prompts.Version, evals []suite.Eval, trials
 			continue
 		}
 		measured[t.Eval] = true
-		if t.Seen != nil && t.Seen.Steps+len(t.Seen.Sent) > 0 {
-			own := byEval[t.Eval]
-			own.Add(t.Seen)
-			all.Add(t.Seen)
-			byEval[t.Eval] = own
+		for _, seen := range []*suite.Seen{t.Seen, t.Shared} {
+			if seen != nil && seen.Steps+len(seen.Sent) > 0 {
+				own := byEval[t.Eval]
+				own.Add(seen)
+				all.Add(seen)
+				byEval[t.Eval] = own
+			}
 		}
 	}
 	parts := slices.DeleteFunc(slices.Clone(v.Parts), func(p prompts.Part) bool { return !coverage.HasText(p) })
