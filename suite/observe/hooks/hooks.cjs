@@ -11,6 +11,7 @@ const { errorMonitor } = require("node:events");
 const { closeSync, constants, openSync, writeSync } = require("node:fs");
 const { ClientRequest } = require("node:http");
 const { syncBuiltinESMExports } = require("node:module");
+const { Socket } = require("node:net");
 const { basename } = require("node:path");
 const process = require("node:process");
 const vm = require("node:vm");
@@ -61,6 +62,12 @@ function runningTest() {
   return name && `${jest.testPath} ${name}`;
 }
 
+// traffic counts the bytes that a socket has exchanged with the system.
+function traffic(socket) {
+  const { bytesRead = 0, _bytesDispatched = 0 } = socket?.originalSocket ?? socket ?? {};
+  return bytesRead + _bytesDispatched;
+}
+
 // A Call is a POST request. It is logged once its body shows that it may be for a model.
 class Call {
   id = `${process.pid}-${threadId}-${calls++}`;
@@ -69,6 +76,16 @@ class Call {
 
   constructor(url) {
     this.url = url.split("?")[0];
+  }
+
+  using(socket) {
+    this.socket = socket;
+    this.before = traffic(socket);
+  }
+
+  // nock and msw put a socket of their own in place, which has traffic only if they pass the request on.
+  get mocked() {
+    return this.socket && this.socket.connect !== Socket.prototype.connect && traffic(this.socket) === this.before;
   }
 
   sending(data) {
@@ -95,7 +112,7 @@ class Call {
 
   answered(status, headers) {
     this.sent();
-    if (this.empty) this.end("dropped");
+    if (this.empty || this.mocked) this.end("dropped");
     this.log({ status, headers: Object.fromEntries(headers.map((pair) => pair.map(String)).filter(([name]) => /cache|^content-encoding$/i.test(name))) });
   }
 
@@ -111,8 +128,10 @@ class Call {
 
   // An error's message is left out, since it may quote a key.
   failed(error) {
+    const fromSystem = (error?.errors?.[0] ?? error)?.syscall;
+    if (!fromSystem && this.mocked) return this.end("dropped");
     const abandoned = ["AbortError", "TimeoutError"].includes(error?.name) || !error?.code;
-    this.end(abandoned ? "abandoned" : "failed", String(error?.code ?? error?.name));
+    this.end(abandoned ? "abandoned" : "failed", String(error?.code ?? error?.name ?? ""));
   }
 }
 
@@ -125,6 +144,7 @@ subscribe("undici:request:create", ({ request }) => {
   wrap(request, "onBodySent", (original, args) => (call.sending(args[0]), original(...args)));
   wrap(request, request.onData ? "onData" : "onResponseData", (original, args) => (call.received(args[0]), original(...args)));
 });
+subscribe("undici:client:sendHeaders", ({ request, socket }) => undiciCalls.get(request)?.using(socket));
 subscribe("undici:request:bodySent", ({ request }) => undiciCalls.get(request)?.sent());
 subscribe("undici:request:trailers", ({ request }) => undiciCalls.get(request)?.end("drained"));
 subscribe("undici:request:error", ({ request, error }) => undiciCalls.get(request)?.failed(error));
@@ -139,8 +159,11 @@ function httpCall(request) {
     const { protocol, path } = request;
     const call = new Call(path.startsWith("/") ? `${protocol}//${request.getHeader("host") ?? request.host}${path}` : path);
     httpCalls.set(request, call);
+    call.using(request.socket);
+    request.on("socket", (socket) => call.using(socket));
     request.on(errorMonitor, (error) => call.failed(error));
-    request.on("close", () => call.end("abandoned"));
+    // A reply that the service breaks off raises no error on the request.
+    request.on("close", () => call.failed(call.socket?.readableEnded ? { code: "ECONNRESET" } : undefined));
   }
   return httpCalls.get(request);
 }
@@ -156,8 +179,6 @@ wrap(ClientRequest.prototype, "end", function (end, args) {
 subscribe("http.client.response.finish", ({ request, response }) => {
   const call = httpCalls.get(request);
   if (!call) return;
-  // nock and msw answer on a socket that is connected to nothing.
-  if (!response.socket?._handle && !response.socket?.originalSocket) return call.end("dropped");
   call.answered(response.statusCode, Object.entries(response.headers));
   wrap(response, "push", (push, args) => (args[0] === null ? call.end("drained") : call.received(args[0]), push(...args)));
 });

@@ -10,6 +10,7 @@ from __future__ import annotations
 import binascii
 import contextlib
 import functools
+import io
 import itertools
 import os
 import sys
@@ -46,6 +47,15 @@ def encode(data: bytes) -> str:
 
 def may_call_model(method: str, body: object) -> bool:
     return method.upper() == "POST" and isinstance(body, bytes) and any(field in body for field in FIELDS)
+
+
+def in_memory(body: object) -> bytes:
+    """Returns a request's body, unless reading it would use it up."""
+    if isinstance(body, io.BytesIO):
+        return body.getvalue()
+    if isinstance(body, str):
+        return body.encode(errors="replace")
+    return bytes(body) if isinstance(body, (bytes, bytearray)) else b""
 
 
 class Call:
@@ -208,6 +218,12 @@ class Outgoing:
         return Call(self.url, self.body) if may_call_model(self.method, self.body) else None
 
 
+def address(scheme: str, host: str, port: int | None, target: str) -> str:
+    if not target.startswith("/"):  # as a proxy is told it
+        return target
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}{f':{port}' if port else ''}{target}"
+
+
 def hook_http_client(client: Any) -> None:
     """Serves urllib, urllib3, requests and botocore."""
 
@@ -215,8 +231,7 @@ def hook_http_client(client: Any) -> None:
     def putrequest(original: Any, self: Any, method: str, url: str, *args: Any, **kwargs: Any) -> Any:
         scheme = "https" if self.default_port == 443 else "http"
         host, port = self._tunnel_host or self.host, self._tunnel_port or self.port
-        origin = f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
-        self._promptopt = Outgoing(method, origin + url if url.startswith("/") else url)
+        self._promptopt = Outgoing(method, address(scheme, host, port, url))
         return original(self, method, url, *args, **kwargs)
 
     @wrap(client.HTTPConnection, "endheaders")
@@ -227,6 +242,7 @@ def hook_http_client(client: Any) -> None:
             original(self, message_body, **kwargs)
         except OSError as error:
             # Until the body is sent, only the path tells what the request was for.
+            self._promptopt = None
             if request.method == "POST":
                 Call(request.url, request.body if may_call_model("POST", request.body) else b"").end(
                     "failed", type(error).__name__
@@ -255,6 +271,23 @@ def hook_http_client(client: Any) -> None:
         return response
 
 
+def hook_urllib3(pools: Any) -> None:
+    """Sees the requests that fail before http.client has sent them."""
+
+    @wrap(pools.HTTPConnectionPool, "_make_request")
+    def make_request(original: Any, self: Any, conn: Any, method: str, url: str, *args: Any, **kwargs: Any) -> Any:
+        request = Outgoing(method, address(self.scheme, self.host, self.port, url))
+        request.body = in_memory(kwargs.get("body"))
+        conn._promptopt = request  # until the hooks of http.client log it
+        try:
+            return original(self, conn, method, url, *args, **kwargs)
+        except (OSError, pools.TimeoutError, pools.SSLError, pools.ProxyError) as error:
+            call = getattr(conn, "_promptopt", None) and request.begin()
+            if call:
+                call.end("failed", type(error).__name__)
+            raise
+
+
 def hook_aiohttp(aiohttp: Any) -> None:
     # The readers of unfinished replies, which have no room for an attribute.
     calls: dict[Any, Call] = {}
@@ -264,9 +297,9 @@ def hook_aiohttp(aiohttp: Any) -> None:
     async def request(self: Any, method: str, str_or_url: Any, **kwargs: Any) -> Any:
         body = kwargs.get("data")
         if kwargs.get("json") is not None:
-            body = self._json_serialize(kwargs["json"])
-        body = body.encode(errors="replace") if isinstance(body, str) else body
-        if not isinstance(body, bytes) or not may_call_model(method, body):
+            body = (getattr(self, "_json_serialize_bytes", None) or self._json_serialize)(kwargs["json"])
+        body = in_memory(getattr(body, "_value", body))  # a Payload holds it there
+        if not may_call_model(method, body):
             return await send(self, method, str_or_url, **kwargs)
         call = Call(str(self._build_url(str_or_url).with_user(None)), body)
         with call.watching():
@@ -288,6 +321,12 @@ def hook_aiohttp(aiohttp: Any) -> None:
             if self.at_eof():
                 calls.pop(self).end("drained")
         return data
+
+    @wrap(aiohttp.StreamReader, "feed_eof")
+    def feed_eof(original: Any, self: Any) -> None:
+        original(self)
+        if self in calls and self.at_eof():
+            calls.pop(self).end("drained")
 
     @wrap(aiohttp.StreamReader, "set_exception")
     def set_exception(original: Any, self: Any, error: BaseException, *args: Any, **kwargs: Any) -> Any:
@@ -340,8 +379,14 @@ def hook_vcr(cassette: Any) -> None:
     @wrap(cassette.Cassette, "play_response")
     def play(original: Any, self: Any, request: Any) -> Any:
         response = original(self, request)
-        if may_call_model(request.method, request.body):
-            Call(request.uri, request.body).end("replayed", "a VCR cassette")
+        body = request.body
+        if isinstance(body, dict):  # aiohttp's json=
+            import json
+
+            body = json.dumps(body, default=str, skipkeys=True)
+        body = in_memory(body)
+        if may_call_model(request.method, body):
+            Call(request.uri, body).end("replayed", "a VCR cassette")
         return response
 
 
@@ -361,18 +406,17 @@ def hook_litellm(caching: Any) -> None:
     caching.Cache.get_cache, caching.Cache.async_get_cache = miss, miss_async
 
 
-def hook_langchain(settings: Any) -> None:
-    @wrap(settings, "set_llm_cache")
-    def set_cache(original: Any, value: Any) -> None:
-        if hasattr(value, "lookup"):
-            value.lookup, value.alookup = miss, miss_async
-        original(value)
+def hook_langchain(caches: Any) -> None:
+    """Empties every kind of cache, be it the global one or a model's own."""
+    misses = {"lookup": miss, "alookup": miss_async}
+    caches.BaseCache.__getattribute__ = lambda self, name: misses.get(name) or object.__getattribute__(self, name)
 
 
 HOOKS: dict[str, Callable[[Any], None]] = {
     "httpcore": hook_httpcore,
     "httpcore2": hook_httpcore,
     "http.client": hook_http_client,
+    "urllib3.connectionpool": hook_urllib3,
     "aiohttp": hook_aiohttp,
     "lm15.transports": hook_lm15,
     "dspy._vendor.lm15.transports": hook_lm15,
@@ -380,7 +424,7 @@ HOOKS: dict[str, Callable[[Any], None]] = {
     "vcr.cassette": hook_vcr,
     "dspy.clients.cache": hook_dspy,
     "litellm.caching.caching": hook_litellm,
-    "langchain_core.globals": hook_langchain,
+    "langchain_core.caches": hook_langchain,
 }
 
 
