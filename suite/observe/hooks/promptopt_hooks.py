@@ -369,7 +369,7 @@ def hook_lm15(transports: Any) -> None:
 def hook_subprocess(subprocess: Any) -> None:
     @wrap(subprocess.Popen, "__init__")
     def start(original: Any, *args: Any, **kwargs: Any) -> None:
-        argv = args[1] if len(args) > 1 else kwargs.get("args")
+        argv: Any = args[1] if len(args) > 1 else kwargs.get("args")
         direct = isinstance(argv, (list, tuple)) and argv and isinstance(argv[0], str) and not kwargs.get("shell")
         log(spawned=True, program=os.path.basename(argv[0]) if direct else "")
         original(*args, **kwargs)
