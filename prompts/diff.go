@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -77,21 +78,60 @@ func align(before, after []string) []Line {
 	return lines
 }
 
+// A Change is how one part differs between two versions.
+type Change struct {
+	// Label is that of the part's Place.
+	Label string
+	// Hunks have the line numbers of its Place in each version.
+	Hunks [][]Line
+}
+
+// A pair is a part in two versions. A side that lacks it has no label.
+type pair struct {
+	before, after string
+	from, to      Place
+}
+
+// changed returns the parts that differ.
+func changed(before, after Version) (pairs []pair) {
+	locator := cmp.Or(before.locator, after.locator)
+	from, to := before.In(locator).Places(), after.In(locator).Places()
+	for _, p := range before.Parts {
+		if q, _ := after.part(p.Name); p.Text != q.Text {
+			pairs = append(pairs, pair{p.Text, q.Text, from[p.Name], to[p.Name]})
+		}
+	}
+	for _, q := range after.Parts {
+		if _, ok := before.part(q.Name); !ok && q.Text != "" {
+			pairs = append(pairs, pair{after: q.Text, to: to[q.Name]})
+		}
+	}
+	return pairs
+}
+
+func (p pair) hunks(lines []Line) [][]Line {
+	for i, l := range lines {
+		lines[i].Old, lines[i].New = p.from.Line(l.Old), p.to.Line(l.New)
+	}
+	return Hunks(lines)
+}
+
+// Changes returns the parts whose lines differ.
+func Changes(before, after Version) (changes []Change) {
+	for _, p := range changed(before, after) {
+		if hunks := p.hunks(Lines(p.before, p.after)); len(hunks) > 0 {
+			changes = append(changes, Change{cmp.Or(p.to.Label, p.from.Label), hunks})
+		}
+	}
+	return changes
+}
+
 // Diff returns a unified diff of the parts that differ, or "". Where the parts
 // are whole files with LF line ends, `git apply` takes it.
 func Diff(before, after Version) string {
 	var b strings.Builder
-	for _, p := range before.Parts {
-		if q, ok := after.part(p.Name); ok {
-			writeDiff(&b, "a/"+p.Name, "b/"+p.Name, p.Text, q.Text)
-		} else {
-			writeDiff(&b, "a/"+p.Name, "/dev/null", p.Text, "")
-		}
-	}
-	for _, q := range after.Parts {
-		if _, ok := before.part(q.Name); !ok {
-			writeDiff(&b, "/dev/null", "b/"+q.Name, "", q.Text)
-		}
+	for _, p := range changed(before, after) {
+		p.write(&b)
 	}
 	return b.String()
 }
@@ -104,12 +144,9 @@ func (v Version) part(name string) (Part, bool) {
 	return v.Parts[i], true
 }
 
-func writeDiff(b *strings.Builder, from, to, before, after string) {
-	if before == after {
-		return
-	}
-	fmt.Fprintf(b, "--- %s\n+++ %s\n", diffName(from), diffName(to))
-	for _, hunk := range Hunks(align(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after)))) {
+func (p pair) write(b *strings.Builder) {
+	fmt.Fprintf(b, "--- %s\n+++ %s\n", diffName("a/", p.from.Label), diffName("b/", p.to.Label))
+	for _, hunk := range p.hunks(align(slices.Collect(strings.Lines(p.before)), slices.Collect(strings.Lines(p.after)))) {
 		fmt.Fprintf(b, "@@ -%s +%s @@\n", extent(hunk, func(l Line) int { return l.Old }), extent(hunk, func(l Line) int { return l.New }))
 		for _, l := range hunk {
 			b.WriteString(string(l.Op) + l.Text)
@@ -120,11 +157,14 @@ func writeDiff(b *strings.Builder, from, to, before, after string) {
 	}
 }
 
-func diffName(name string) string {
-	if strings.ContainsAny(name, "\"\\\t\n") {
-		return strconv.Quote(name)
+func diffName(side, name string) string {
+	switch {
+	case name == "":
+		return "/dev/null"
+	case strings.ContainsAny(name, "\"\\\t\n"):
+		return strconv.Quote(side + name)
 	}
-	return name
+	return side + name
 }
 
 // Hunks returns the stretches of lines that changed, each with up to three

@@ -47,7 +47,7 @@ func (v Version) Apply(edits []Edit) (Version, error) {
 	if slices.Equal(parts, v.Parts) {
 		return Version{}, errors.New("the edits undo one another, so the prompt is unchanged")
 	}
-	return New(parts...), nil
+	return New(parts...).In(v.locator), nil
 }
 
 func (e Edit) apply(parts []Part) error {

@@ -44,7 +44,7 @@ func TestApply(t *testing.T) {
 		if c.err != "" {
 			wantError(t, err, c.err)
 		} else if want := New(Part{"p/a.md", c.a}, Part{"t.json#[x].description", c.b}); !reflect.DeepEqual(got, want) {
-			t.Errorf("%q: got %q, %v", c.edits, got, err)
+			t.Errorf("%+v: got %+v, %v", c.edits, got, err)
 		}
 	}
 	if New(base.Parts...).ID != base.ID {

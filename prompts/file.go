@@ -22,6 +22,20 @@ type file struct {
 	name     string
 	text     string
 	encoding encoding.Encoding
+	// parsed is shared by the file's copies, so that its regions cost one parse.
+	parsed *tree
+}
+
+// code returns the file as source code.
+func (f file) code(lang *language) (*scanner, tree) {
+	sc := &scanner{language: lang, src: f.text, eol: f.eol()}
+	switch {
+	case f.parsed == nil:
+		return sc, sc.parse()
+	case f.parsed.language == nil || f.parsed.src != f.text:
+		*f.parsed = sc.parse()
+	}
+	return sc, *f.parsed
 }
 
 func readFile(root, name string) (file, error) {
@@ -35,7 +49,7 @@ func readFile(root, name string) (file, error) {
 	if len(data) > maxFileBytes {
 		return file{}, fmt.Errorf("%s: the file is larger than the limit of %d MiB; check that it is the prompt, or split it", name, maxFileBytes>>20)
 	}
-	f := file{name: name, encoding: encodingOf(data)}
+	f := file{name: name, encoding: encodingOf(data), parsed: &tree{}}
 	f.text, err = f.encoding.NewDecoder().String(string(data))
 	if again, _ := f.bytes(); err != nil || !bytes.Equal(again, data) || strings.Contains(f.text, "\x00") {
 		return file{}, f.errorf(strings.IndexAny(f.text, "\x00"+string(utf8.RuneError)), "this is not UTF-8 text; save the file as UTF-8, with no NUL bytes")

@@ -86,11 +86,18 @@ func findLiterals(f file, name string, lang *language) ([]slot, error) {
 	if err != nil {
 		return nil, err
 	}
-	sc := scanner{language: lang, src: f.text, eol: f.eol()}
-	code := sc.parse()
+	return literalsIn(f, start, end, name, lang)
+}
+
+// literalsIn is findLiterals for a region that lies between two offsets.
+func literalsIn(f file, start, end int, name string, lang *language) ([]slot, error) {
+	sc, code := f.code(lang)
 	var found []slot
 	var needs []need
 	for _, n := range code.strings {
+		if n.chain[0].start >= end || n.chain[len(n.chain)-1].end <= start {
+			continue
+		}
 		chain := slices.DeleteFunc(slices.Clone(n.chain), func(l literal) bool { return l.end <= start || l.start >= end })
 		for _, l := range chain {
 			switch {
@@ -101,7 +108,9 @@ func findLiterals(f file, name string, lang *language) ([]slot, error) {
 			}
 		}
 		if len(chain) > 0 && !chain[0].opaque {
-			found, needs = append(found, sc.slot(chain)), append(needs, code.needOf(n))
+			s := sc.slot(chain)
+			s.owner = code.ownerOf(n)
+			found, needs = append(found, s), append(needs, code.needOf(n))
 		}
 	}
 	var slots []slot

@@ -66,7 +66,7 @@ func roundTrip(t *rapid.T, root string, spec Spec, content string, mayRefuse boo
 	}
 	put(t, root, spec.File, string(files[spec.File]))
 	if got, err := source.Read(root); !reflect.DeepEqual(got, New(s.Part)) {
-		t.Fatalf("wrote %q, read %q, %v", s.Text, got, err)
+		t.Fatalf("wrote %+v, read %+v, %v", s.Text, got, err)
 	}
 	return s, true
 }

@@ -14,6 +14,8 @@ type slot struct {
 	Part
 	spec       Spec
 	start, end int
+	// owner is the function or constant that a string in source code stands in, if any.
+	owner string
 	// code is the interpolations in the text, sorted.
 	code []string
 	// braces reports that spell doubles the braces in new text.

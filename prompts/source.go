@@ -1,7 +1,6 @@
 package prompts
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -17,6 +16,7 @@ import (
 type Source struct{ specs []Spec }
 
 // NewSource returns the source of a prompt whose parts come in the order of specs.
+// Without any, the prompt has no parts.
 func NewSource(specs []Spec) *Source {
 	s := &Source{slices.Clone(specs)}
 	for i := range s.specs {
@@ -164,27 +164,28 @@ func sameParts(v Version, slots []slot) error {
 }
 
 func (s *Source) open(root string) (map[string]file, []slot, error) {
-	if len(s.specs) == 0 {
-		return nil, nil, errors.New("no prompt is named; set `prompt` in the config")
-	}
 	files, err := s.readFiles(root)
 	if err != nil {
 		return nil, nil, err
 	}
-	var slots []slot
+	slots, err := s.slots(files)
+	return files, slots, err
+}
+
+func (s *Source) slots(files map[string]file) (slots []slot, _ error) {
 	for _, spec := range s.specs {
 		found, err := spec.find(files[spec.File])
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for _, sl := range found {
 			if i := slices.IndexFunc(slots, sl.overlaps); i >= 0 {
-				return nil, nil, fmt.Errorf("%s and %s are the same text; name it once under `prompt`", slots[i].Name, sl.Name)
+				return nil, fmt.Errorf("%s and %s are the same text; name it once under `prompt`", slots[i].Name, sl.Name)
 			}
 			slots = append(slots, sl)
 		}
 	}
-	return files, slots, nil
+	return slots, nil
 }
 
 // readFiles refuses two names for one file, as with a CLAUDE.md that links to

@@ -141,7 +141,7 @@ func TestSeveralPartsOfOneFile(t *testing.T) {
 	got, err := s.Read(root)
 	want := New(Part{"t.json#[read].description", "Reads"}, Part{"t.json#[1].description", "Writes"}, Part{"p.py#s[0]", "First."}, Part{"p.py#s[1]", "Two."})
 	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %q, %v", got, err)
+		t.Errorf("got %+v, %v", got, err)
 	}
 	wantError(t, s.Write(root, New(want.Parts[1:]...)), "has the parts")
 }

@@ -11,6 +11,8 @@ type node struct {
 	parent   *node
 	children []*node
 	index    int
+	// at is its offset in the source.
+	at int
 }
 
 // nothing stands beyond the ends of a list of nodes.
@@ -59,6 +61,9 @@ func (n *node) isOperand() bool { return n.isName() || n.is(`( [ "`) }
 // A tree is a source file, parsed as far as its brackets and statements.
 type tree struct {
 	*language
+	src string
+	// breaks are the offsets at which a line starts between two tokens, so that a comment line may stand there.
+	breaks []int
 	// strings are in the order of the file.
 	strings []*node
 	// names holds the places where each identifier stands, and values those of each string's text.
@@ -68,13 +73,16 @@ type tree struct {
 const operators = "=== !== == != <= >= => += := && || ?? ?. ->"
 
 func (s *scanner) parse() tree {
-	t := tree{language: s.language, names: map[string][]*node{}, values: map[string][]*node{}}
+	t := tree{language: s.language, src: s.src, breaks: []int{0}, names: map[string][]*node{}, values: map[string][]*node{}}
 	open, operand, newLine := &node{}, false, false
 	for i := 0; i < len(s.src); {
 		l, token, next := s.token(i, operand)
 		if l == nil && token == "" {
 			continued := strings.HasSuffix(strings.TrimSuffix(s.src[:i], "\r"), `\`)
 			newLine = newLine || !continued && strings.ContainsAny(s.src[i:next], "\r\n")
+			if ended := s.src[next-1] == '\n' || lineEnd(s.src[next-1:]) == "\r"; ended && !continued {
+				t.breaks = append(t.breaks, next)
+			}
 			i = next
 			continue
 		}
@@ -90,7 +98,11 @@ func (s *scanner) parse() tree {
 		if newLine && s.endsStatement(open, token) {
 			open.add(";")
 		}
+		holder, before := open, len(open.children)
 		open = t.add(open, token, l, s.src[next:])
+		if len(holder.children) > before {
+			holder.last().at = i
+		}
 		i, newLine = next, false
 	}
 	for _, n := range t.strings {

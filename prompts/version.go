@@ -24,6 +24,8 @@ type Version struct {
 	// ID is the first 12 hex digits of a SHA-256 over the parts.
 	ID    string `json:"id"`
 	Parts []Part `json:"parts"`
+	// locator is set by In. It is no part of the version's identity, and is never stored.
+	locator *Locator
 }
 
 // New returns the version that has these parts, in this order.
