@@ -67,7 +67,7 @@ func (f *folder) prompt() (prompts.Version, error) {
 	if err == nil {
 		err = f.checkNoCredential(v)
 	}
-	return v, badinput.Mark(err)
+	return v.In(f.source.Locator(f.Config.Dir)), badinput.Mark(err)
 }
 
 // ReadPrompt returns the version in a config's files, or says why no command could use it.

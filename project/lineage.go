@@ -100,7 +100,7 @@ func (p *Project) Diff(names []string) (review.Diff, error) {
 	if len(versions) == 1 {
 		return versions[0].Diff, nil
 	}
-	return review.DiffOf(prompts.New(versions[0].Parts...), prompts.New(versions[1].Parts...)), nil
+	return review.DiffOf(prompts.New(versions[0].Parts...).In(p.Store.Locator), prompts.New(versions[1].Parts...)), nil
 }
 
 // Blame names the change behind each line of a version. If path is one of the

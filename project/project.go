@@ -52,6 +52,7 @@ func Open(o Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Locator = f.source.Locator(f.Config.Dir)
 	return &Project{f, s}, nil
 }
 

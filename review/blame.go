@@ -26,7 +26,7 @@ type BlamedPart struct {
 
 // A BlamedLine is a line with its origin.
 type BlamedLine struct {
-	// N counts from 1, within the part.
+	// N is its line in the part's file.
 	N    int    `json:"n"`
 	Text string `json:"text"`
 	Origin
@@ -67,6 +67,13 @@ func LoadBlame(s *store.Store, name string) (Blame, error) {
 			return Blame{}, err
 		}
 		b.step(m, v.Version)
+	}
+	places := b.text.Places()
+	for i, part := range b.parts {
+		b.parts[i].Name = places[part.Name].Label
+		for j, line := range part.Lines {
+			part.Lines[j].N = places[part.Name].Line(line.N)
+		}
 	}
 	return Blame{ID: c.ID, Version: c.To, Parts: b.parts}, nil
 }

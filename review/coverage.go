@@ -31,7 +31,7 @@ type Coverage struct {
 // A Passage is some of a part's text.
 type Passage struct {
 	Part string `json:"part"`
-	// Line is where it starts within the part, from 1.
+	// Line is where it starts in the part's file.
 	Line  int    `json:"line"`
 	Text  string `json:"text"`
 	Whole bool   `json:"whole"`
@@ -64,10 +64,11 @@ func CoverageOf(run optimizer.Run, v prompts.Version, evals []suite.Eval, trials
 		}
 	}
 	parts := slices.DeleteFunc(slices.Clone(v.Parts), func(p prompts.Part) bool { return !coverage.HasText(p) })
+	places := v.Places()
 	for _, e := range evals {
 		switch sent, observed := byEval[e.ID]; {
 		case observed:
-			c.Evals = append(c.Evals, evalCoverage(e.ID, parts, sent))
+			c.Evals = append(c.Evals, evalCoverage(e.ID, parts, places, sent))
 		case measured[e.ID]:
 			c.Unobserved = append(c.Unobserved, e.ID)
 		default:
@@ -75,33 +76,33 @@ func CoverageOf(run optimizer.Run, v prompts.Version, evals []suite.Eval, trials
 		}
 	}
 	for _, part := range parts {
-		c.Parts = append(c.Parts, part.Name)
+		c.Parts = append(c.Parts, places[part.Name].Label)
 		if len(c.Evals) > 0 {
-			c.Unsent = append(c.Unsent, passages(part, all)...)
+			c.Unsent = append(c.Unsent, passages(part, places[part.Name], all)...)
 		}
 	}
 	c.Summary = c.summary()
 	return c
 }
 
-func evalCoverage(id string, parts []prompts.Part, sent coverage.Map) EvalCoverage {
+func evalCoverage(id string, parts []prompts.Part, places map[string]prompts.Place, sent coverage.Map) EvalCoverage {
 	e := EvalCoverage{ID: id, Sends: []string{}}
 	for _, part := range parts {
 		if _, ok := sent[part.Name]; !ok {
 			continue
 		}
-		e.Sends = append(e.Sends, part.Name)
+		e.Sends = append(e.Sends, places[part.Name].Label)
 		if len(sent.Unsent(part)) > 0 {
-			e.Partly = append(e.Partly, part.Name)
+			e.Partly = append(e.Partly, places[part.Name].Label)
 		}
 	}
 	return e
 }
 
-func passages(part prompts.Part, sent coverage.Map) (all []Passage) {
+func passages(part prompts.Part, at prompts.Place, sent coverage.Map) (all []Passage) {
 	_, some := sent[part.Name]
 	for _, s := range sent.Unsent(part) {
-		all = append(all, Passage{Part: part.Name, Line: 1 + strings.Count(part.Text[:s.From], "\n"), Text: part.Text[s.From:s.To], Whole: !some})
+		all = append(all, Passage{Part: at.Label, Line: at.Line(1 + strings.Count(part.Text[:s.From], "\n")), Text: part.Text[s.From:s.To], Whole: !some})
 	}
 	return all
 }

@@ -10,22 +10,8 @@ import (
 // DiffOf compares two versions.
 func DiffOf(from, to prompts.Version) Diff {
 	d := Diff{From: from.ID, To: to.ID, Unified: prompts.Diff(from, to)}
-	var names []string
-	texts := map[string][2]string{}
-	for side, v := range []prompts.Version{from, to} {
-		for _, p := range v.Parts {
-			if !slices.Contains(names, p.Name) {
-				names = append(names, p.Name)
-			}
-			pair := texts[p.Name]
-			pair[side] = p.Text
-			texts[p.Name] = pair
-		}
-	}
-	for _, name := range names {
-		if hunks := prompts.Hunks(prompts.Lines(texts[name][0], texts[name][1])); len(hunks) > 0 {
-			d.Parts = append(d.Parts, PartDiff{name, hunks})
-		}
+	for _, c := range prompts.Changes(from, to) {
+		d.Parts = append(d.Parts, PartDiff{c.Label, c.Hunks})
 	}
 	return d
 }

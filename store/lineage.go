@@ -44,7 +44,7 @@ func (s *Store) Lineage() (Lineage, error) {
 // OnBase returns the store for a reader who takes the base branch for the head,
 // once a run has been made there. Nobody may ever pull the work tree beside a daemon.
 func (s *Store) OnBase() *Store {
-	return &Store{dir: s.dir, live: map[string]*flock.Flock{}, onBase: true}
+	return &Store{dir: s.dir, live: map[string]*flock.Flock{}, onBase: true, Locator: s.Locator}
 }
 
 func (s *Store) readsElsewhere(t tx) bool { return s.onBase && t.lastMove(true).Version != "" }

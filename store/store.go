@@ -49,6 +49,8 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/promptopt/promptopt/prompts"
 )
 
 var (
@@ -71,6 +73,8 @@ type Store struct {
 	dir string
 	// onBase is set by OnBase.
 	onBase bool
+	// Locator, if set before the store is used, is given to each Version that is read.
+	Locator *prompts.Locator
 
 	mu sync.Mutex
 	// live holds a lock for each run that was written here and has not ended.

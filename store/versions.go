@@ -21,7 +21,9 @@ type partRecord struct {
 // Version returns the text that a change ends in, with that change's facts. A
 // version's own id names the first change that reached it.
 func (s *Store) Version(id string) (optimizer.Node, error) {
-	return query(s, func(t tx) optimizer.Node { return t.node(t.findChange(id)) })
+	n, err := query(s, func(t tx) optimizer.Node { return t.node(t.findChange(id)) })
+	n.Version = n.In(s.Locator)
+	return n, err
 }
 
 func (t tx) node(c changeRecord) optimizer.Node {

@@ -19,7 +19,7 @@ func (p *Printer) Coverage(c review.Coverage) {
 	for _, u := range c.Unsent {
 		where := u.Part
 		if !u.Whole {
-			where += fmt.Sprintf(", from its line %d", u.Line)
+			where += fmt.Sprintf(", from line %d", u.Line)
 		}
 		p.line()
 		p.line("  ", p.say(bold, where))
