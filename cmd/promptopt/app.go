@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/promptopt/promptopt/project"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -35,7 +34,7 @@ func newApp() *app { return &app{out: terminal.New(os.Stdout), err: terminal.New
 // options are those of a project that tells of its work on stderr.
 func (a *app) options() project.Options {
 	o := project.Options{Dir: a.dir, Flags: a.flags, Note: a.err.Note, Watch: a.narrate}
-	if a.flags.Lookup("yes") != nil && !a.yes && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+	if a.flags.Lookup("yes") != nil && !a.yes && isInteractive() {
 		o.Confirm = a.confirm
 	}
 	return o

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/project/starter"
 	"github.com/promptopt/promptopt/review"
 )
@@ -15,32 +18,52 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a config and first evals",
-		Long: `Writes promptopt.yaml for the prompt and the tests that the project has. One
-without tests also gets two evals and, if it has none, a prompt. It never
-overwrites a file.`,
+		Long: `Writes promptopt.yaml for the prompt and the tests that the project has. It runs
+a test in a scratch copy to see which text is the prompt, and marks that text if
+it stands in source code. It asks before it does either. A project without tests
+gets two evals and, if it has none, a prompt.`,
 		Example:           "  promptopt init\n  promptopt init --prompt agent.py\n  promptopt init --model qwen3 --base-url http://127.0.0.1:11434/v1",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(*cobra.Command, []string) error { return a.initialise(o) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.initialise(cmd.Context(), o) },
 	}
-	cmd.Flags().StringVar(&o.Model, "model", "gpt-4.1-mini", "the `NAME` of the agent's model or, with a suite, the rewriter's")
+	cmd.Flags().StringVar(&o.Model, "model", "", "the `NAME` of the agent's model or, with a suite, the rewriter's (default: the one that a test calls, then gpt-4.1-mini)")
 	cmd.Flags().StringVar(&o.BaseURL, "base-url", "", "the `URL` that serves it (default: OPENAI_BASE_URL, then OpenAI)")
 	cmd.Flags().StringVar(&o.Prompt, "prompt", "", "the `FILE` that holds your prompt")
 	cmd.Flags().BoolVar(&o.Examples, "starter", false, "write first evals even if the project has tests")
+	cmd.Flags().BoolVarP(&a.yes, "yes", "y", false, "run a test and mark the prompt without asking")
 	return cmd
 }
-func (a *app) initialise(o starter.Options) error {
-	r, err := starter.Write(a.dir, o)
+
+func (a *app) initialise(ctx context.Context, o starter.Options) error {
+	o.Note = func(text string) {
+		for line := range strings.SplitSeq(text, "\n") {
+			if strings.HasPrefix(line, "  ") { // a command or a place, which stays on one line
+				fmt.Fprintln(os.Stderr, review.Plain(line))
+			} else {
+				a.err.Note(line)
+			}
+		}
+	}
+	o.Ask = func(plan, question string) bool {
+		o.Note(plan)
+		if !a.yes && !isInteractive() {
+			o.Note("Nothing was run, since there is no terminal to ask on; pass --yes to allow it.")
+			return false
+		}
+		return a.yes || ask(ctx, question)
+	}
+	r, err := starter.Write(ctx, a.dir, o)
 	if err != nil {
 		return err
 	}
-	uses := "on " + o.Model
+	uses := "on " + r.Model
 	if r.Runner != "" {
 		uses = "and your " + r.Runner + " suite"
-		a.err.Note(r.Note)
 	}
 	next := []review.Step{a.step("Check the set-up", "doctor"), a.step("Measure the evals", "run")}
-	return a.print(map[string]any{"wrote": r.Wrote, "prompt": r.Prompt, "next": next}, func() {
-		a.out.Done(fmt.Sprintf("Wrote %s, for the prompt in %s %s", strings.Join(r.Wrote, ", "), r.Prompt, uses), next)
+	result := map[string]any{"wrote": r.Wrote, "marked": append([]string{}, r.Marked...), "prompt": r.Prompt[0], "prompt_files": r.Prompt, "next": next}
+	return a.print(result, func() {
+		a.out.Done(fmt.Sprintf("Wrote %s, for the prompt in %s %s", strings.Join(r.Wrote, ", "), words.List(r.Prompt), uses), next)
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/optimizer/fix"
 	"github.com/promptopt/promptopt/review/terminal"
@@ -30,7 +32,15 @@ func (a *app) confirm(ctx context.Context, e fix.Estimate) bool {
 		return true
 	}
 	a.narrator.Pause()
-	fmt.Fprint(os.Stderr, "Go on? [y/N] ")
+	return ask(ctx, "Go on?")
+}
+
+func isInteractive() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+func ask(ctx context.Context, question string) bool {
+	fmt.Fprint(os.Stderr, question+" [y/N] ")
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')

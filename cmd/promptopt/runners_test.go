@@ -35,7 +35,7 @@ func TestRunners(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/runners",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"simmodel": cmdSimmodel, "requests": cmdRequests, "status": cmdStatus},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"simmodel": cmdSimmodel, "requests": cmdRequests, "status": cmdStatus, "calls": cmdCalls, "replace": cmdReplace},
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars,
 				"EXAMPLES="+filepath.Join(here, "../../examples"), "RULES="+filepath.Join(here, "testdata/runners/rules.yaml"),

@@ -2,15 +2,13 @@ package starter
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/promptopt/promptopt/internal/badinput"
+	"github.com/promptopt/promptopt/internal/yamlfile"
 	"github.com/promptopt/promptopt/prompts"
 )
 
@@ -20,75 +18,94 @@ var promptNames = []string{
 	"prompts/system.md", "prompts/system.txt", "prompts/system_prompt.md", "prompts/system_prompt.txt",
 }
 
-// choosePrompt returns the file that holds the project's prompt, or "" if a
-// starter may stand in. None may beside a suite, which would never read it.
-func (f folder) choosePrompt(given string, tests foundSuite) (string, error) {
+// guessPrompt returns the prompt as far as the files alone show it, or nothing if
+// a starter may stand in. None may beside a suite, which would never read it.
+func (f folder) guessPrompt(given string, tests foundSuite) ([]prompts.Spec, error) {
 	if given != "" {
-		if !f.exists(given) {
-			return "", badinput.Errorf("--prompt: %s does not exist", f.path(given))
-		}
-		return given, nil
+		return f.specsOf(given), nil
+	}
+	if specs := f.promptfooPrompts(tests.config); len(specs) > 0 {
+		return specs, nil
 	}
 	if i := slices.IndexFunc(promptNames, f.exists); i >= 0 {
-		return promptNames[i], nil
+		return f.specsOf(promptNames[i]), nil
 	}
 	ready, unmarked := f.likelyPrompts()
 	switch {
 	case len(ready) == 1:
-		return ready[0], nil
-	case len(ready) == 0 && tests.runner == "":
-		return "", nil
+		return f.specsOf(ready[0]), nil
+	case len(ready) == 0 && tests.Runner == "":
+		return nil, nil
 	}
 	message := "cannot tell which file holds the prompt, so nothing was written; name it with `--prompt FILE`"
-	if tests.runner != "" {
-		message = fmt.Sprintf("found a %s suite, but %s, or pass `--starter` for an example", tests.runner, message)
+	if tests.Runner != "" {
+		message = fmt.Sprintf("found a %s suite, but %s, or pass `--starter` for an example", tests.Runner, message)
 	}
 	if likely := slices.Concat(ready, unmarked); len(likely) > 0 {
 		message += ". Likely files:\n  " + strings.Join(likely[:min(len(likely), 10)], "\n  ")
 	}
-	return "", badinput.Errorf("%s", message)
+	return nil, badinput.Errorf("%s", message)
+}
+
+// promptfooPrompts returns the prompts that a config holds or names, but for those that code makes and a template's bare variables.
+func (f folder) promptfooPrompts(config string) (specs []prompts.Spec) {
+	if config == "" || isCode(config) {
+		return nil
+	}
+	add := func(file string, wanted func(prompts.Candidate) bool) {
+		for _, c := range prompts.Candidates(f.dir, file, func(string) bool { return true }) {
+			if !c.Unmarked && wanted(c) && strings.Contains(squeeze(strings.Join(c.Fixed, "")), " ") {
+				specs = append(specs, c.Spec)
+			}
+		}
+	}
+	inline := regexp.MustCompile(`^prompts(\[[^\]]*\](\.raw)?)?$`)
+	add(config, func(c prompts.Candidate) bool {
+		return inline.MatchString(c.Spec.Key) && !strings.HasPrefix(c.Text, "file://")
+	})
+	root, _ := yamlfile.Parse(config, []byte(f.read(config))) // promptfoo reports on it
+	for _, item := range root.Get("prompts").List() {
+		if item.IsMap() {
+			item = item.Get("id")
+		}
+		name, _ := item.Text()
+		if name = path.Join(path.Dir(config), strings.TrimPrefix(name, "file://")); f.isFile(name) {
+			add(name, func(c prompts.Candidate) bool { return c.Spec.Key == "" || strings.HasSuffix(c.Spec.Key, ".content") })
+		}
+	}
+	return specs
 }
 
 // likelyPrompts returns the files near the top of the project that could be
 // its prompt as they stand, and the source files that seem to hold one unmarked.
 func (f folder) likelyPrompts() (ready, unmarked []string) {
 	const deepest = 4 // folders
-	foreign := regexp.MustCompile(`(?i)^(\..+|node_modules|vendor|venv|site-packages|dist|build|docs?|examples?|testdata|(tests?|evals?)([_.].*)?|readme\..*)$|[_.]test\.`)
+	other := regexp.MustCompile(`(?i)(^|/)(\.|(examples?|testdata)/)`)
 	textPrompt := regexp.MustCompile(`(?i)((^|/)prompts?/.*|(^|[/_.-])prompt)\.(md|txt|j2|jinja2?|tmpl|prompt)$`)
 	mention := regexp.MustCompile(`(?i)system_?(prompt|message|instruction)|role\W+system\b`)
-	_ = fs.WalkDir(os.DirFS(string(f)), ".", func(name string, d fs.DirEntry, err error) error {
+	for _, name := range f.files {
 		switch {
-		case err != nil: // what cannot be read is no prompt
-		case d.IsDir() && (foreign.MatchString(d.Name()) || strings.Count(name, "/") >= deepest):
-			return fs.SkipDir
-		case !d.Type().IsRegular() || foreign.MatchString(d.Name()):
+		case strings.Count(name, "/") > deepest || isForeign(name) || isTest(name) || paths().doc.MatchString(name) || other.MatchString(name):
 		case textPrompt.MatchString(name):
 			ready = append(ready, name)
-		case slices.Contains([]string{".py", ".js", ".mjs", ".jsx", ".ts", ".mts", ".tsx", ".go"}, path.Ext(name)):
-			if code, _ := os.ReadFile(f.path(name)); len(prompts.Regions(string(code))) > 0 {
+		case isCode(name):
+			if code := f.read(name); len(prompts.Regions(code)) > 0 {
 				ready = append(ready, name)
-			} else if mention.Match(code) {
+			} else if mention.MatchString(code) {
 				unmarked = append(unmarked, name)
 			}
 		}
-		return nil
-	})
+	}
 	return ready, unmarked
 }
 
-// promptSetting returns the config's `prompt` for a file: its regions, if it has any.
-func (f folder) promptSetting(file string) string {
-	text, _ := os.ReadFile(f.path(file)) // reading the prompt reports on it
-	name := scalar(filepath.ToSlash(file))
-	var specs []string
-	for _, region := range prompts.Regions(string(text)) {
-		specs = append(specs, fmt.Sprintf("{file: %s, region: %s}", name, scalar(region)))
+// specsOf returns a file's regions if it has any, and otherwise all of it.
+func (f folder) specsOf(file string) (specs []prompts.Spec) {
+	for _, region := range prompts.Regions(f.read(file)) {
+		specs = append(specs, prompts.Spec{File: file, Region: region})
 	}
-	switch len(specs) {
-	case 0:
-		return name
-	case 1:
-		return specs[0]
+	if specs == nil {
+		return []prompts.Spec{{File: file}}
 	}
-	return "[" + strings.Join(specs, ", ") + "]"
+	return specs
 }

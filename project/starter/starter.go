@@ -1,61 +1,48 @@
-// Package starter writes a project's first config, for the prompt and the tests that it finds.
+// Package starter writes a project's first config, for the prompt and the tests
+// that it finds. It runs a test to see which text is the prompt, if it may.
 package starter
 
 import (
+	"cmp"
+	"context"
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/promptopt/promptopt/configs"
 	"github.com/promptopt/promptopt/internal/badinput"
-	"github.com/promptopt/promptopt/internal/words"
 	"github.com/promptopt/promptopt/project"
+	"github.com/promptopt/promptopt/prompts"
 )
 
 //go:embed files
 var examples embed.FS
 
-const starterConfig = `prompt: %s
-evals: %s
-agent:
-  model: %s
-  %s
-  # api_key_env: MY_API_KEY   # OPENAI_API_KEY goes only to OpenAI or OPENAI_BASE_URL
-# rewriter:                   # writes the edits; by default, the agent's model
-#   model: a-stronger-model
-`
-
 // Options say what init should not have to guess.
 type Options struct {
-	// Model is the agent's or, with a suite, the rewriter's. BaseURL may be empty.
+	// Model is the agent's or, with a suite, the rewriter's. It and BaseURL may be empty.
 	Model, BaseURL string
 	// Prompt, if set, is the file that holds it.
 	Prompt string
 	// Examples asks for first evals even if the project has tests.
 	Examples bool
+	// Ask is told what would be run or changed, which then happens only if it returns true.
+	Ask func(plan, question string) bool
+	// Note is told of each step, and of what is left to do.
+	Note func(text string)
 }
 
 // A Result is what was written.
 type Result struct {
-	Wrote  []string
-	Prompt string
-	// Runner is that of the suite which the config names, if any. Note then says what is left to do.
-	Runner string
-	Note   string
-}
-
-// A folder is the one that is set up.
-type folder string
-
-func (f folder) path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(string(f), name)
+	// Wrote names the new files, Marked those that got markers, and Prompt those that hold the prompt.
+	Wrote, Marked, Prompt []string
+	// Runner is that of the suite which the config names, if any. Model is the agent's otherwise.
+	Runner, Model string
 }
 
 type newFile struct {
@@ -63,36 +50,67 @@ type newFile struct {
 	content []byte
 }
 
-// Write sets a project up in dir. It never overwrites a file, and leaves none after an error.
-func Write(dir string, o Options) (r Result, err error) {
-	f := folder(dir)
+// Write sets a project up in dir. It overwrites no file but to add markers, and leaves no change after an error.
+func Write(ctx context.Context, dir string, o Options) (Result, error) {
+	f, err := openFolder(ctx, dir)
+	if err != nil {
+		return Result{}, badinput.Mark(err)
+	}
 	for _, name := range []string{configs.FileName, "promptopt.yml"} {
 		if f.exists(name) {
-			return r, badinput.Errorf("%s exists already, and init never overwrites; `promptopt doctor` checks it", f.path(name))
+			return Result{}, badinput.Errorf("%s exists already, and init never overwrites; `promptopt doctor` checks it", filepath.Join(dir, name))
 		}
 	}
-	var tests foundSuite
+	if o.Prompt != "" {
+		if o.Prompt = path.Clean(filepath.ToSlash(o.Prompt)); !f.exists(o.Prompt) {
+			return Result{}, badinput.Errorf("--prompt: %s does not exist", o.Prompt)
+		}
+	}
 	if !o.Examples {
-		tests = f.findSuite()
+		if suites := f.findSuites(); len(suites) > 0 {
+			return f.adopt(ctx, suites, o)
+		}
 	}
-	if o.Prompt, err = f.choosePrompt(o.Prompt, tests); err != nil {
-		return r, err
-	}
-	var files []newFile
-	if tests.runner == "" {
-		files, r.Prompt = f.starterFiles(o)
-	} else {
-		files = []newFile{f.suiteConfig(tests, o)}
-		r = Result{Prompt: o.Prompt, Runner: tests.runner, Note: tests.note()}
-	}
-	for _, file := range files {
-		r.Wrote = append(r.Wrote, file.name)
-	}
-	return r, badinput.Mark(f.create(files))
+	return f.start(o)
 }
 
-// starterFiles returns the files to write, and the one that holds the prompt.
-func (f folder) starterFiles(o Options) ([]newFile, string) {
+// adopt writes a config for tests that the project has.
+func (f folder) adopt(ctx context.Context, suites []foundSuite, o Options) (r Result, err error) {
+	seen, err := f.observe(ctx, suites, o)
+	if err != nil {
+		return r, err
+	}
+	specs, marked, err := f.mark(seen.matches, o)
+	if err == nil && len(specs) == 0 {
+		if seen.call != nil && len(seen.matches) == 0 {
+			o.Note("A test called a model, but what it sent was not found in " + cmp.Or(o.Prompt, "the project's files, tests and build output aside") + ".")
+		}
+		specs, err = f.guessPrompt(o.Prompt, seen.suite)
+	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return r, err
+	}
+	undo, err := f.writeMarked(marked)
+	if err != nil {
+		return r, badinput.Mark(err)
+	}
+	rewriter, note := f.rewriter(o, seen.call)
+	if err := f.create([]newFile{{configs.FileName, suiteConfig(specs, seen.suite, rewriter)}}); err != nil {
+		return r, badinput.Mark(errors.Join(err, undo()))
+	}
+	if note != "" {
+		o.Note(note)
+	}
+	o.Note(seen.suite.note(seen.call != nil))
+	return Result{Wrote: []string{configs.FileName}, Marked: slices.Sorted(maps.Keys(marked)), Prompt: prompts.NewSource(specs).Files(), Runner: seen.suite.Runner}, nil
+}
+
+// start writes a config with first evals and, if the project has none, a prompt.
+func (f folder) start(o Options) (r Result, err error) {
+	specs, err := f.guessPrompt(o.Prompt, foundSuite{})
+	if err != nil {
+		return r, err
+	}
 	starterFile := func(name string) newFile {
 		content, _ := examples.ReadFile("files/" + filepath.Base(name)) // embedded
 		return newFile{name, content}
@@ -101,30 +119,21 @@ func (f folder) starterFiles(o Options) ([]newFile, string) {
 	if f.exists(evals) {
 		evals = "promptopt-evals" // what is there may be another tool's
 	}
-	files := []newFile{starterFile(evals + "/first.yaml")}
-	if o.Prompt == "" {
-		o.Prompt = promptNames[0]
-		files = append(files, starterFile(o.Prompt))
+	files := []newFile{{name: configs.FileName}, starterFile(evals + "/first.yaml")}
+	if specs == nil {
+		specs = []prompts.Spec{{File: promptNames[0]}}
+		files = append(files, starterFile(promptNames[0]))
 	}
 	address := "# base_url: http://127.0.0.1:11434/v1   # by default OPENAI_BASE_URL, then OpenAI"
 	if o.BaseURL != "" {
 		address = "base_url: " + scalar(o.BaseURL)
 	}
-	config := fmt.Appendf(nil, starterConfig, f.promptSetting(o.Prompt), evals, scalar(o.Model), address)
-	return append([]newFile{{configs.FileName, config}}, files...), o.Prompt
-}
-
-// scalar quotes a value unless YAML is sure to read it as it stands.
-func scalar(value string) string {
-	if words.Shell(value) != value || strings.ContainsAny(value[:1], "-@:") || strings.HasSuffix(value, ":") {
-		return strconv.Quote(value)
+	r = Result{Prompt: prompts.NewSource(specs).Files(), Model: cmp.Or(o.Model, usualModel)}
+	files[0].content = fmt.Appendf(nil, starterConfig, promptSetting(specs), evals, scalar(r.Model), address)
+	for _, file := range files {
+		r.Wrote = append(r.Wrote, file.name)
 	}
-	return value
-}
-
-func (f folder) exists(name string) bool {
-	_, err := os.Lstat(f.path(name))
-	return err == nil
+	return r, badinput.Mark(f.create(files))
 }
 
 // create leaves no file behind unless all were written and the config and its prompt load.
