@@ -50,15 +50,6 @@ type observer struct {
 	noted sync.Once
 }
 
-// Observe makes one trial of an eval, and returns the text of the requests that it sent to its model.
-func (s *Suite) Observe(ctx context.Context, v prompts.Version, id string) (result suite.Result, sent proxy.Text, err error) {
-	if _, known := s.runner.tests[id]; !known {
-		return result, "", fmt.Errorf("%s: the suite has no eval %q", s.runner.Where, id)
-	}
-	err = s.runner.try(ctx, v, []string{id}, nil, func(t trial) { result, sent = t.result, t.job.sent() })
-	return result, sent, err
-}
-
 // Calls runs one eval, and returns its model calls as they were, also those that the service refused.
 func (s *Suite) Calls(ctx context.Context, id string) (result suite.Result, calls []observe.Call, err error) {
 	r := s.runner
