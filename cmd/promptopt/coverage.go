@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/promptopt/promptopt/internal/badinput"
 	"github.com/promptopt/promptopt/optimizer"
 	"github.com/promptopt/promptopt/project"
 )
@@ -30,8 +29,8 @@ no verdict on it, and fix does not edit it.`,
 }
 
 func (a *app) coverage(ctx context.Context, p *project.Project, names []string, trials int) error {
-	if trials < 1 || trials > mostTrials {
-		return badinput.Errorf("--trials must be from 1 to %d", mostTrials)
+	if err := checkTrials(trials); err != nil {
+		return err
 	}
 	report, run, err := p.Coverage(ctx, names, trials)
 	if err != nil || run.Ending != optimizer.Measured {

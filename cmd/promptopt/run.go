@@ -11,6 +11,13 @@ import (
 
 const mostTrials = 1_000_000
 
+func checkTrials(trials int) error {
+	if trials < 1 || trials > mostTrials {
+		return badinput.Errorf("--trials must be from 1 to %d", mostTrials)
+	}
+	return nil
+}
+
 func (a *app) runCommand() *cobra.Command {
 	var trials int
 	cmd := &cobra.Command{
@@ -30,8 +37,8 @@ a 95% interval and its commonest failure. Holdouts run only when named.`,
 }
 
 func (a *app) run(ctx context.Context, p *project.Project, names []string, trials int) error {
-	if trials < 1 || trials > mostTrials {
-		return badinput.Errorf("--trials must be from 1 to %d", mostTrials)
+	if err := checkTrials(trials); err != nil {
+		return err
 	}
 	report, evals, err := p.Run(ctx, names, trials)
 	if err != nil {
